@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Checks load the settings, and must not create or touch a real data folder.
+CHECK := env -u DATABASE_URL -u REDIS_URL PCP_DATA_DIR=.scratch
+
+.PHONY: run test lint benchmark pin
+
+run: .venv/base.stamp
+	@exec $(BIN)/retinue serve
+
+test: .venv/dev.stamp
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lint: .venv/dev.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(CHECK) $(BIN)/mypy
+	$(BIN)/lint-imports
+	$(CHECK) $(BIN)/retinue makemigrations --check --dry-run
+	$(CHECK) $(BIN)/retinue spectacular --validate --fail-on-warn --file .scratch/openapi.yaml
+
+benchmark: .venv/dev.stamp
+	$(BIN)/python -m benchmarks.recording $(ARGS)
+
+# Needs uv.
+pin:
+	uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate \
+		pyproject.toml -o requirements/base.txt
+	uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate \
+		-c requirements/base.txt requirements/dev.in -o requirements/dev.txt
+
+.venv/base.stamp: requirements/base.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -r requirements/base.txt
+	$(BIN)/pip install -q --no-deps -e .
+	@touch $@
+
+.venv/dev.stamp: .venv/base.stamp requirements/dev.txt
+	$(BIN)/pip install -q -r requirements/dev.txt
+	@touch $@

@@ -1,0 +1,49 @@
+from datetime import timedelta
+from typing import Literal
+
+from django.conf import settings
+from django.db import DatabaseError, InterfaceError
+from django.utils import timezone
+from pydantic import BaseModel
+
+from apps.core import broker
+from apps.core.api import Answer, Endpoint, Operation
+from apps.core.errors import Unavailable
+from apps.core.models import Heartbeat
+
+# Three missed heartbeats.
+WORKER_SILENCE = timedelta(seconds=35)
+
+
+class HealthAnswer(BaseModel):
+    status: Literal["ok", "degraded"]
+    version: str
+    database: Literal["ok"]
+    broker: Literal["ok", "down"]
+    worker: Literal["ok", "down"]
+
+
+class Health(Endpoint):
+    @Operation(name="check_health", answer=HealthAnswer)
+    def get(self) -> Answer:
+        """Without the broker or a worker the status is `degraded`, and recording goes on."""
+        try:
+            has_worker = Heartbeat.objects.filter(
+                seen_at__gt=timezone.now() - WORKER_SILENCE
+            ).exists()
+        except (DatabaseError, InterfaceError):
+            raise Unavailable(
+                "The database is unavailable.",
+                "Check the database and DATABASE_URL.",
+                retry_after=2,
+                status="down",
+                database="down",
+            ) from None
+        has_broker = broker.is_reachable()
+        return {
+            "status": "ok" if has_broker and has_worker else "degraded",
+            "version": settings.VERSION,
+            "database": "ok",
+            "broker": "ok" if has_broker else "down",
+            "worker": "ok" if has_worker else "down",
+        }

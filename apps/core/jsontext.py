@@ -1,0 +1,97 @@
+"""JSON in and out, within the stated limits."""
+
+import re
+from datetime import datetime
+from typing import Any
+
+import orjson
+
+from apps.core.errors import Invalid, TooLarge
+from apps.core.text import REPLACED_WARNING, timestamp, warn
+
+MAX_DEPTH = 64
+MAX_VALUES = 1_000_000
+
+# The closing quote is optional so that an unclosed string is read once, not once for each quote.
+STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?'
+
+_STRING = re.compile(STRING, re.DOTALL)
+_SUSPECT_ESCAPE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
+_ESCAPE = re.compile(
+    r"\\\\|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}"
+    r"|(\\u(?:0000|[dD][89a-fA-F][0-9a-fA-F]{2}))"
+)
+
+
+class BrokenJson(Invalid):
+    pass
+
+
+def loads(text: str, warnings: list[str]) -> Any:
+    if len(text) > MAX_VALUES:
+        _refuse_too_many_values(text)
+    if _SUSPECT_ESCAPE.search(text):
+        text = _replace_unstorable_escapes(text, warnings)
+    try:
+        value = orjson.loads(text)
+    except orjson.JSONDecodeError as error:
+        if "depth limit" in error.msg:
+            raise _too_deep() from None
+        raise BrokenJson(
+            f"The JSON is broken at line {error.lineno}, column {error.colno}: {error.msg}.",
+            "Send valid JSON, with quotes and line breaks inside strings escaped.",
+        ) from None
+    _refuse_deep_nesting(value)
+    return value
+
+
+def dumps(value: Any) -> bytes:
+    return orjson.dumps(value, default=_encode, option=orjson.OPT_PASSTHROUGH_DATETIME)
+
+
+def _encode(value: object) -> str:
+    if isinstance(value, datetime):
+        return timestamp(value)
+    raise TypeError(type(value))
+
+
+def _replace_unstorable_escapes(text: str, warnings: list[str]) -> str:
+    def replace(escape: re.Match[str]) -> str:
+        if not escape[1]:
+            return escape[0]
+        warn(warnings, REPLACED_WARNING)
+        return r"\ufffd"
+
+    return _ESCAPE.sub(replace, text)
+
+
+def _refuse_too_many_values(text: str) -> None:
+    # Counted before parsing: a parsed value takes some thirty times the memory of `[],`.
+    if sum(map(text.count, ",[{")) <= MAX_VALUES:
+        return
+    structure = _STRING.sub("", text, count=2 * MAX_VALUES)
+    if sum(map(structure.count, ",[{")) > MAX_VALUES:
+        raise TooLarge(
+            f"The JSON holds more than {MAX_VALUES:,} values.", "Send it in several requests."
+        )
+
+
+def _refuse_deep_nesting(value: Any) -> None:
+    level: list[Any] = [[value]]
+    for _ in range(MAX_DEPTH + 1):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, (dict, list))
+        ]
+        if not level:
+            return
+    raise _too_deep()
+
+
+def _too_deep() -> Invalid:
+    return Invalid(
+        f"The JSON is nested more than {MAX_DEPTH} levels deep.",
+        "Flatten the deep value, or send it as a string.",
+    )

@@ -1,0 +1,49 @@
+"""granian's parent process. It loads no Django, which would only take 70 MB and lie idle."""
+
+import gc
+import multiprocessing
+import signal
+import sys
+from importlib import import_module
+from typing import Any
+
+from granian import Granian
+from granian.constants import Interfaces, RuntimeModes
+from granian.log import LogLevels
+
+from apps.core import lifetime
+
+
+def load_application(module: str) -> Any:
+    """Runs in each worker."""
+    # Given Ctrl-C and its parent's SIGTERM together, a worker may take them on a thread that
+    # never runs the handler, and hang.
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    if parent := multiprocessing.parent_process():
+        lifetime.stop_after(parent.join)
+    application = import_module(module).application
+    gc.freeze()  # What start-up made stays; collections need not walk it under load.
+    return application
+
+
+def serve(address: str, port: str, workers: str, threads: str) -> None:
+    lifetime.stop_with_supervisor()
+    Granian(
+        "config.wsgi",
+        address=address,
+        port=int(port),
+        interface=Interfaces.WSGI,
+        workers=int(workers),
+        blocking_threads=int(threads),
+        blocking_threads_idle_timeout=600,  # Each thread keeps a database connection.
+        backpressure_timeout=10_000,
+        websockets=False,
+        runtime_mode=RuntimeModes.st,
+        respawn_failed_workers=True,
+        workers_kill_timeout=10,
+        log_level=LogLevels.warning,
+    ).serve(target_loader=load_application)
+
+
+if __name__ == "__main__":
+    serve(*sys.argv[1:])

@@ -1,0 +1,191 @@
+"""Production differs from the embedded default by environment alone: see docs/settings.md."""
+
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+from csp.constants import NONE, SELF
+
+from config import __version__
+from config import environment as env
+
+django_stubs_ext.monkeypatch()  # Lets annotations subscript Django's generic classes.
+
+VERSION = __version__
+
+# The wheel carries templates and static files inside this package; a checkout, beside it.
+PACKAGE_DIR = Path(__file__).resolve().parent
+ASSET_DIR = PACKAGE_DIR if (PACKAGE_DIR / "templates").is_dir() else PACKAGE_DIR.parent
+
+DEBUG = env.flag("PCP_DEBUG")
+HOST = env.text("PCP_HOST", "127.0.0.1")
+PORT = env.number("PORT", 8000, lowest=1, highest=65535)
+APP_URL = env.origin("PCP_APP_URL")
+ADMIN_TOKEN = env.bearer_token("PCP_ADMIN_TOKEN")
+RATE_LIMIT = env.number("PCP_RATE_LIMIT", 3000, lowest=0, highest=1_000_000_000)
+WEB_WORKERS = env.number("PCP_WEB_WORKERS", 2, lowest=1, highest=256)
+WEB_THREADS = env.number("PCP_WEB_THREADS", 4, lowest=1, highest=256)
+
+DATA_DIR = env.data_folder()
+DATABASES = {"default": env.database(DATA_DIR)}
+EMBEDDED = DATABASES["default"]["ENGINE"] == "apps.core.sqlite"
+SECRET_KEY = env.instance_secret(DATA_DIR, embedded=EMBEDDED)
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+# In the database, so that sign-in throttling is shared by all processes and outlives Redis.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "core_cache",
+        "OPTIONS": {"MAX_ENTRIES": 100_000},
+    }
+}
+
+LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+if APP_URL:
+    ALLOWED_HOSTS = [
+        *LOOPBACK_HOSTS,
+        urlsplit(APP_URL).netloc.removesuffix(f":{urlsplit(APP_URL).port}"),
+    ]
+elif HOST in ("localhost", "127.0.0.1", "::1"):
+    ALLOWED_HOSTS = LOOPBACK_HOSTS
+else:
+    ALLOWED_HOSTS = ["*"]
+CSRF_TRUSTED_ORIGINS = [APP_URL] if APP_URL else []
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = APP_URL.startswith("https:")
+
+INSTALLED_APPS = [
+    "apps.workspace",
+    "apps.agents",
+    "apps.recording",
+    "apps.accounts",
+    "apps.tokens",
+    "apps.audit",
+    "apps.tenants",
+    "apps.core",
+    "allauth",
+    "allauth.account",
+    "django_cotton",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+]
+
+MIDDLEWARE = [
+    "apps.core.middleware.api_lane",
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "apps.accounts.middleware.membership",
+]
+ROOT_URLCONF = "config.urls"
+APPEND_SLASH = True
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ASSET_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "builtins": ["apps.core.templatetags.ui"],
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+COTTON_BASE_DIR = ASSET_DIR
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [ASSET_DIR / "static"]
+WHITENOISE_USE_FINDERS = True  # No collectstatic step, and nothing written to a local disk.
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [SELF],
+        "img-src": [SELF, "data:"],
+        "object-src": [NONE],
+        "base-uri": [NONE],
+        "frame-ancestors": [NONE],
+    }
+}
+
+USE_I18N = False
+TIME_ZONE = "UTC"
+
+AUTH_USER_MODEL = "tenants.User"
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+LOGIN_URL = "/login"
+LOGIN_REDIRECT_URL = "/dashboard"
+ACCOUNT_ADAPTER = "apps.accounts.adapter.AccountAdapter"
+ACCOUNT_LOGIN_METHODS = {"email"}
+ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
+ACCOUNT_USER_MODEL_USERNAME_FIELD = None
+ACCOUNT_EMAIL_VERIFICATION = "none"
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [],
+    "DEFAULT_PERMISSION_CLASSES": [],
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_SCHEMA_CLASS": "apps.core.openapi.OperationSchema",
+    "UNAUTHENTICATED_USER": None,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Retinue",
+    "DESCRIPTION": "Record conversations with one URL and one token.",
+    "VERSION": VERSION,
+    "OAS_VERSION": "3.1.0",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "POSTPROCESSING_HOOKS": [],
+    "APPEND_COMPONENTS": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
+}
+
+CELERY_BROKER_URL = env.broker(DATA_DIR)
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # In memory: every task is a repeatable sweep.
+CELERY_BEAT_SCHEDULE = {
+    task: {"task": task, "schedule": seconds, "options": {"expires": seconds}}
+    for task, seconds in {
+        "apps.core.tasks.heartbeat": 10,
+        "apps.core.tasks.prune_broker": 600,
+        "apps.accounts.tasks.forget_expired_sign_ins": 3600,
+        "apps.tokens.tasks.forget_old_answers": 600,
+        "apps.recording.tasks.purge_trash": 60,
+    }.items()
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        # A refused request is the caller's business, and its path may hold a sign-in link.
+        "django.request": {"level": "ERROR"},
+        "django.security.csrf": {"level": "ERROR"},
+    },
+}

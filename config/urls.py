@@ -1,0 +1,27 @@
+from django.urls import include, path
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+
+from apps.accounts import urls as accounts
+from apps.agents import urls as agents
+from apps.core import health
+from apps.recording import urls as recording
+from apps.tokens import urls as tokens
+from apps.workspace import urls as workspace
+
+# Routes are tried in order, so the busiest come first.
+api = [
+    *recording.api,
+    *agents.api,
+    *tokens.api,
+    *accounts.api,
+    path("health", health.Health.as_view()),
+]
+
+urlpatterns = [
+    path("api/v1/", include(api)),
+    path("api/schema", SpectacularAPIView.as_view(), name="schema"),
+    path("api/docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api-docs"),
+    *recording.pages,
+    *accounts.pages,
+    *workspace.pages,
+]

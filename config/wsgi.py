@@ -1,0 +1,27 @@
+from collections.abc import Iterable
+from typing import Any
+
+from django.core.cache import close_caches
+from django.core.signals import request_finished, request_started
+from django.core.wsgi import get_wsgi_application
+from django.db import close_old_connections, reset_queries
+from django.http import HttpResponse
+from django.urls import get_resolver
+
+django_application = get_wsgi_application()
+get_resolver().url_patterns  # noqa: B018 - loads the views now, not during the first request
+
+# These took a tenth of a short request. A connection is still checked before each request, the
+# cache holds none of its own, and the log of queries is bounded.
+request_finished.disconnect(close_old_connections)
+request_finished.disconnect(close_caches)
+request_started.disconnect(reset_queries)
+
+
+def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+    response = django_application(environ, start_response)
+    if not isinstance(response, HttpResponse):
+        return response
+    # granian sends a list in one write with a Content-Length, and anything else in chunks.
+    response.close()
+    return [response.content]
