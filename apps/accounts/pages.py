@@ -1,0 +1,78 @@
+"""What every page of a signed-in person shares: who may open it, and how it refuses."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec
+
+from django.contrib import messages
+from django.contrib.auth.views import redirect_to_login
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods
+
+from apps.core.errors import NotFound, Refusal
+from apps.tenants.actors import Actor
+from apps.tenants.models import Member, Role
+
+Ids = ParamSpec("Ids")
+
+
+class PersonRequest(HttpRequest):
+    member: Member
+    actor: Actor
+
+
+View = Callable[Concatenate[PersonRequest, Ids], HttpResponseBase]
+
+
+def is_htmx(request: HttpRequest) -> bool:
+    return "HX-Request" in request.headers
+
+
+def go_to(request: HttpRequest, url: str) -> HttpResponse:
+    """A redirect of the whole page, also when htmx asked for a part of it."""
+    return HttpResponse(headers={"HX-Redirect": url}) if is_htmx(request) else redirect(url)
+
+
+def back(request: HttpRequest) -> HttpResponse:
+    url = request.headers.get("Referer", "")
+    is_ours = url_has_allowed_host_and_scheme(url, {request.get_host()})
+    return go_to(request, url if is_ours else "/")
+
+
+def person_page(*methods: str) -> Callable[[View[Ids]], Callable[..., HttpResponseBase]]:
+    """For an admin or a member. The view may let a service's refusal through."""
+
+    def decorate(view: View[Ids]) -> Callable[..., HttpResponseBase]:
+        @wraps(view)
+        def guarded(request: Any, *args: Any, **ids: Any) -> HttpResponseBase:
+            if not request.user.is_authenticated:
+                wanted = (
+                    "/" if request.method == "POST" or is_htmx(request) else request.get_full_path()
+                )
+                return go_to(request, redirect_to_login(wanted).url)
+            if request.member is None or request.member.role == Role.STAKEHOLDER:
+                return render(request, "accounts/no_workspace.html", status=403)
+            request.actor = Actor.person(request.member)
+            try:
+                return view(request, *args, **ids)
+            except Refusal as refusal:
+                return _refuse(request, refusal)
+
+        allowed = [*methods, "HEAD"] if "GET" in methods else methods
+        return never_cache(require_http_methods(allowed)(guarded))
+
+    return decorate
+
+
+def _refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    if is_htmx(request):
+        return HttpResponse(refusal.message, "text/plain; charset=utf-8", refusal.status)
+    if isinstance(refusal, NotFound):
+        raise Http404
+    if request.method != "POST":
+        return render(request, "refused.html", {"refusal": refusal}, status=refusal.status)
+    messages.error(request, refusal.message)
+    return back(request)

@@ -1,0 +1,63 @@
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from django.utils import timezone
+
+from apps.core import jsontext
+from apps.core.ids import new_id
+from apps.core.sql import Database
+from apps.tenants.actors import Actor
+from apps.tenants.scope import require_in_scope
+
+INSERT = """
+    INSERT INTO audit_event (id, organisation_id, action, actor, actor_member_id, actor_token_id,
+        person_id, subject_id, session_id, topic_id, details, created_at)
+    SELECT %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s"""
+
+
+class Change(NamedTuple):
+    """PostgreSQL `WITH` clauses, of which one, `changed`, has a row if the change took place."""
+
+    clauses: str
+    parameters: Sequence[Any]
+
+
+def record(
+    actor: Actor,
+    action: str,
+    subject_id: str = "",
+    *,
+    person_id: str | None = None,
+    session_id: str | None = None,
+    topic_id: str | None = None,
+    details: dict[str, Any] | None = None,
+    change: Change | None = None,
+    database: Database | None = None,
+) -> list[tuple[Any, ...]]:
+    """Insert an event in the caller's transaction.
+
+    `details` are ids, field names and counts: never text that someone wrote, or a secret.
+    Given a `change`, one statement makes it and records it, and its `changed` rows are returned.
+    """
+    require_in_scope(actor.organisation_id)
+    database = database or Database()
+    event = (
+        new_id("evt"),
+        actor.organisation_id,
+        action,
+        actor.label,
+        actor.member_id or "",
+        actor.token_id or "",
+        person_id or actor.member_id or "",
+        subject_id,
+        session_id or "",
+        topic_id or "",
+        jsontext.dumps(details or {}).decode(),
+        timezone.now(),
+    )
+    if change:
+        statement = f"WITH {change.clauses}, event AS ({INSERT} FROM changed) SELECT * FROM changed"
+        return database.fetch(statement, (*change.parameters, *event))
+    if not database.connection.in_atomic_block:
+        raise RuntimeError("An event must be recorded in the transaction of its change.")
+    return database.fetch(INSERT, event)
