@@ -1,0 +1,141 @@
+"""Who may reach a topic or a session. Foreign and missing ones get the same answer."""
+
+from typing import NamedTuple
+
+from django.db.models import Q, QuerySet
+
+from apps.core.errors import Forbidden, NotFound
+from apps.core.sql import Database
+from apps.recording.models import Session, Topic, TopicGrant
+from apps.tenants.actors import Actor
+from apps.tenants.scope import every_organisation
+from apps.tokens import scopes
+from apps.tokens.authentication import Credential, lookup
+from apps.tokens.models import Kind
+
+
+class OpenSession(NamedTuple):
+    """What recording needs of a session that the actor was allowed to reach."""
+
+    id: str
+    topic_id: str | None
+    title: str
+    mode: str
+    archived: bool
+    message_count: int
+    last_ordinal: int
+
+    @classmethod
+    def of(cls, session: Session) -> "OpenSession":
+        return cls(*(getattr(session, name) for name in cls._fields))
+
+
+def session_in_trash(code: str = "SESSION_ARCHIVED") -> Forbidden:
+    return Forbidden(
+        "The session is in the trash. Nothing was stored.",
+        "Ask the person to restore it.",
+        code=code,
+    )
+
+
+def own_topics(actor: Actor) -> QuerySet[Topic]:
+    return Topic.objects.filter(owner_id=actor.person_id)
+
+
+def own_sessions(actor: Actor) -> QuerySet[Session]:
+    return Session.objects.filter(owner_id=actor.person_id)
+
+
+def readable_sessions(actor: Actor) -> QuerySet[Session]:
+    """A person's own, and those in topics that others share with the organisation."""
+    shared = Q(topic__shared=True, topic__archived_at=None, topic__owner__removed_at=None)
+    return Session.objects.filter(Q(owner_id=actor.person_id) | (shared & Q(archived_at=None)))
+
+
+def access_topic(actor: Actor, topic_id: str, *, lock: bool = False, live: bool = False) -> Topic:
+    topics = own_topics(actor).filter(pk=topic_id, **({"archived_at": None} if live else {}))
+    topic = (topics.select_for_update(no_key=True) if lock else topics).first()
+    if topic is None:
+        raise NotFound("topic", "Check the topic's id, and that it is not in the trash.")
+    return topic
+
+
+def access_session(actor: Actor, session_id: str, *, lock: bool = False) -> Session:
+    """For its owner."""
+    sessions = own_sessions(actor)
+    return _one(sessions.select_for_update(no_key=True) if lock else sessions, session_id)
+
+
+def read_session(actor: Actor, session_id: str) -> Session:
+    return _one(readable_sessions(actor).select_related("topic"), session_id)
+
+
+def discoverable_session(session_id: str) -> Session:
+    with every_organisation(because="discovery is open: the id's 128 random bits are the key"):
+        return _one(Session.objects.all(), session_id)
+
+
+def public_session(session_id: str) -> Session:
+    public = Session.objects.filter(public=True, archived_at=None, owner__removed_at=None)
+    with every_organisation(because="the owner made the session public"):
+        return _one(public.select_related("topic"), session_id)
+
+
+def _one(sessions: QuerySet[Session], session_id: str) -> Session:
+    try:
+        return sessions.get(pk=session_id)
+    except Session.DoesNotExist:
+        raise NotFound("session") from None
+
+
+# An agent's request costs one round trip before its work: the token, with the session beside it.
+TOKEN_WITH_SESSION = lookup(
+    columns=""", binding.session_id, session.started_by_id, session.id, session.topic_id,
+        session.title, session.mode, session.archived_at IS NOT NULL, session.message_count,
+        session.last_ordinal""",
+    joins="""
+        LEFT JOIN recording_sessiontoken binding ON binding.token_id = token.id
+        LEFT JOIN recording_session session ON session.id = %s AND NOT session.purging
+            AND session.organisation_id = token.organisation_id
+            AND session.owner_id = token.member_id""",
+)
+IS_GIVEN = "SELECT 1 FROM recording_topicgrant WHERE token_id = %s AND topic_id = %s"
+
+
+def agent_session(credential: Credential, session_id: str, *, to_write: bool) -> OpenSession:
+    """The session that `TOKEN_WITH_SESSION` found, if the token may reach it."""
+    bound_to, started_by, *facts = credential.facts
+    actor, session = credential.actor, OpenSession(*facts)
+    if credential.kind == Kind.SESSION:
+        if bound_to != session_id or not session.id:
+            raise Forbidden(
+                "The token belongs to another session.",
+                "Use the recording URL that came with this token.",
+                code="SESSION_MISMATCH",
+            )
+        return session
+    if credential.kind != Kind.PARTY or not session.id:
+        raise NotFound("session")
+    if started_by == actor.party_id or Database().fetch(
+        IS_GIVEN, [actor.token_id, session.topic_id]
+    ):
+        return session
+    if not actor.may(scopes.HISTORY) or session.archived:
+        raise NotFound("session")
+    if to_write:
+        raise Forbidden("The token may read this session, but not record into it.")
+    return session
+
+
+def agent_sessions(actor: Actor) -> QuerySet[Session]:
+    """The sessions outside the trash that `agent_session` lets an agent's token read."""
+    sessions = own_sessions(actor).filter(archived_at=None)
+    if actor.may(scopes.HISTORY):
+        return sessions
+    return sessions.filter(Q(started_by_id=actor.party_id) | Q(topic__in=given_topics(actor)))
+
+
+def given_topics(actor: Actor) -> QuerySet[Topic]:
+    return Topic.objects.filter(
+        pk__in=TopicGrant.objects.filter(token=actor.token_id).values("topic")
+    )

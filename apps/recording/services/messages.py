@@ -1,0 +1,141 @@
+"""Storing, editing and deleting messages."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import repeat
+from typing import NamedTuple
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from apps.audit import services as audit
+from apps.core import jsontext
+from apps.core.errors import NotFound
+from apps.core.ids import new_ids
+from apps.recording import storage
+from apps.recording.access import OpenSession, access_session, session_in_trash
+from apps.recording.formats.conversation import Turn
+from apps.recording.models import Message, Session, Tombstone
+from apps.recording.services import sessions, titles
+from apps.recording.services.cleaning import Cleaner, Fingerprints
+from apps.tenants.actors import Actor
+
+
+class Appended(NamedTuple):
+    ids: list[str]
+    first_ordinal: int
+    at: datetime
+    title: str
+    warnings: list[str]
+
+
+def append(
+    actor: Actor,
+    session: OpenSession,
+    turns: Sequence[Turn],
+    *,
+    title: str = "",
+    positions: Sequence[int] = (),
+) -> Appended:
+    """The only way that messages are stored: cleaned, numbered and audited, all or none.
+
+    `positions` are places in reading order that the caller has freed, with the session locked.
+    """
+    if session.archived:
+        raise session_in_trash()
+    if title:
+        with transaction.atomic():
+            titles.lock_titles(actor)
+            appended = append(actor, session, turns, positions=positions)
+            title, warnings = sessions.suggest_title(actor, session, title)
+        return appended._replace(title=title, warnings=appended.warnings + warnings)
+    cleaner = Cleaner(session)
+    cleaner.turns(turns)
+    fingerprints = Fingerprints(actor, session.id)
+    ids = new_ids("msg", len(turns))
+    rows: list[Sequence[object]] = [
+        (
+            position,
+            message_id,
+            turn.role,
+            turn.kind,
+            turn.content,
+            turn.provider,
+            turn.base_model,
+            turn.source_id,
+            fingerprints.of(turn.role, turn.content),
+            fingerprints.of_source(turn),
+            jsontext.dumps(turn.metadata).decode() if turn.metadata else None,
+            turn.provider_timestamp,
+        )
+        for position, message_id, turn in zip(
+            positions or repeat(None, len(ids)), ids, turns, strict=True
+        )
+    ]
+    now = timezone.now()
+    base = storage.insert(actor, session, rows, now)
+    return Appended(ids, base + 1, now, session.title, cleaner.warnings)
+
+
+@transaction.atomic
+def edit(actor: Actor, session_id: str, message_id: str, content: str) -> tuple[str, list[str]]:
+    """Gives the text as stored, and warnings."""
+    session = access_session(actor, session_id, lock=True)
+    message = session.messages.filter(pk=message_id).first()
+    if message is None:
+        raise NotFound("message")
+    cleaner = Cleaner(OpenSession.of(session))
+    content = cleaner.text(content)
+    if content != message.content:
+        _replace(actor, session, message, "message.edited", content=content)
+    return content, cleaner.warnings
+
+
+def _replace(
+    actor: Actor, session: Session, message: Message, action: str, **columns: object
+) -> None:
+    _bury([message])
+    fingerprint = Fingerprints(actor, session.id).of(message.role, str(columns["content"]))
+    session.messages.filter(pk=message.pk).update(
+        **columns, fingerprint=fingerprint, edited_at=timezone.now()
+    )
+    revise(session.id)
+    audit.record(actor, action, message.id, session_id=session.id, topic_id=session.topic_id)
+
+
+@transaction.atomic
+def delete(actor: Actor, session_id: str, message_ids: Sequence[str]) -> int:
+    """Ids of other sessions are passed over. The ordinals are not used again."""
+    session = access_session(actor, session_id, lock=True)
+    chosen = session.messages.filter(pk__in=message_ids)
+    found = list(chosen.defer("content", "metadata"))
+    if found:
+        _bury(found)
+        chosen.delete()
+        revise(session.id, removed=len(found))
+        details = {"count": len(found), "ordinals": sorted(message.ordinal for message in found)}
+        audit.record(
+            actor,
+            "message.deleted",
+            session.id,
+            session_id=session.id,
+            topic_id=session.topic_id,
+            details=details,
+        )
+    return len(found)
+
+
+def revise(session_id: str, *, removed: int = 0) -> None:
+    Session.objects.filter(pk=session_id).update(
+        revision=F("revision") + 1,
+        message_count=F("message_count") - removed,
+        updated_at=timezone.now(),
+    )
+
+
+def _bury(messages: list[Message]) -> None:
+    kept = ("organisation_id", "session_id", "position", "role", "fingerprint", "source_key")
+    Tombstone.objects.bulk_create(
+        Tombstone(**{name: getattr(message, name) for name in kept}) for message in messages
+    )

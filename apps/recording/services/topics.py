@@ -1,0 +1,33 @@
+from typing import Any
+
+from django.db import transaction
+
+from apps.core.text import single_line
+from apps.recording.access import access_topic, own_topics
+from apps.recording.models import Topic
+from apps.recording.payloads import MAX_TOPIC_TITLE
+from apps.recording.services import changes, titles
+from apps.tenants.actors import Actor
+
+
+@transaction.atomic
+def create(actor: Actor, *, title: str = "", description: str = "") -> Topic:
+    titles.lock_titles(actor)
+    title = titles.unused_among(
+        own_topics(actor), single_line(title) or "New Topic", MAX_TOPIC_TITLE
+    )
+    topic = Topic.objects.create(
+        organisation_id=actor.organisation_id,
+        owner_id=actor.person_id,
+        description=description,
+        **titles.columns(title),
+    )
+    changes.record(actor, topic, "created")
+    return topic
+
+
+@transaction.atomic
+def update(actor: Actor, topic_id: str, **wanted: Any) -> Topic:
+    topic = access_topic(actor, topic_id, lock=True)
+    changes.apply(actor, topic, wanted)
+    return topic

@@ -1,0 +1,46 @@
+// What every page may use, by data attribute: the CSP allows no inline script.
+
+export function toast(text, level = "info") {
+  const item = Object.assign(document.createElement("p"), { className: "note", textContent: text });
+  item.dataset.level = level;
+  document.getElementById("toasts").append(item);
+  fade(item);
+}
+
+function fade(item) {
+  item.addEventListener("click", () => item.remove());
+  const toRead = 4000 + 50 * item.textContent.length;
+  setTimeout(() => item.remove(), item.dataset.level === "error" ? 2 * toRead : toRead);
+}
+
+export async function copy(text) {
+  if (navigator.clipboard) return navigator.clipboard.writeText(text);
+  // Browsers offer the clipboard API only on HTTPS and localhost.
+  const field = Object.assign(document.createElement("textarea"), { value: text });
+  (document.querySelector("dialog[open]") ?? document.body).append(field);
+  field.select();
+  document.execCommand("copy");
+  field.remove();
+}
+
+document.addEventListener("click", async ({ target }) => {
+  const button = target.closest("[data-copy]");
+  if (button) {
+    const source = document.getElementById(button.dataset.copy);
+    await copy(source.value ?? source.textContent);
+    const label = button.querySelector("span") ?? button;
+    const resting = (button.dataset.label ??= label.textContent);
+    label.textContent = "Copied";
+    setTimeout(() => (label.textContent = resting), 2000);
+  }
+  const opener = target.closest("[data-open]");
+  if (opener) document.getElementById(opener.dataset.open).showModal();
+  target.closest("[data-close]")?.closest("dialog").close();
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-submit-on-change]")) target.form.requestSubmit();
+});
+
+document.querySelectorAll("#toasts > *").forEach(fade);
+document.querySelector("form[data-submit-on-load]")?.requestSubmit();
