@@ -1,0 +1,1 @@
+OPEN = {"check_health"}
