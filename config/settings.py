@@ -58,6 +58,7 @@ INSTALLED_APPS = [
     "apps.workspace",
     "apps.agents",
     "apps.recording",
+    "apps.context",
     "apps.accounts",
     "apps.tokens",
     "apps.audit",
@@ -68,6 +69,7 @@ INSTALLED_APPS = [
     "django_cotton",
     "drf_spectacular",
     "drf_spectacular_sidecar",
+    "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -165,16 +167,6 @@ CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # In memory: every task is a repeatable sweep.
-CELERY_BEAT_SCHEDULE = {
-    task: {"task": task, "schedule": seconds, "options": {"expires": seconds}}
-    for task, seconds in {
-        "apps.core.tasks.heartbeat": 10,
-        "apps.core.tasks.prune_broker": 600,
-        "apps.accounts.tasks.forget_expired_sign_ins": 3600,
-        "apps.tokens.tasks.forget_old_answers": 600,
-        "apps.recording.tasks.purge_trash": 60,
-    }.items()
-}
 
 LOGGING = {
     "version": 1,

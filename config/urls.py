@@ -3,15 +3,18 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 
 from apps.accounts import urls as accounts
 from apps.agents import urls as agents
+from apps.context import urls as context
 from apps.core import health
 from apps.recording import urls as recording
 from apps.tokens import urls as tokens
+from apps.workspace import admin_urls as admin
 from apps.workspace import urls as workspace
 
 # Routes are tried in order, so the busiest come first.
 api = [
     *recording.api,
     *agents.api,
+    *context.api,
     *tokens.api,
     *accounts.api,
     path("health", health.Health.as_view()),
@@ -24,4 +27,6 @@ urlpatterns = [
     *recording.pages,
     *accounts.pages,
     *workspace.pages,
+    *context.pages,
+    *admin.pages,
 ]

@@ -127,6 +127,11 @@ class Person(Api):
         client.force_login(self.member.user)
         return client
 
+    def set(self, **columns):
+        """Changes the member's row, past every service."""
+        with scope(self.organisation.id):
+            type(self.member).objects.filter(pk=self.member.pk).update(**columns)
+
     def new_topic(self, **fields):
         return self.post("/topics", fields)["id"]
 

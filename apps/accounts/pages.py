@@ -61,6 +61,7 @@ def person_page(*methods: str) -> Callable[[View[Ids]], Callable[..., HttpRespon
             except Refusal as refusal:
                 return _refuse(request, refusal)
 
+        guarded.methods = methods  # type: ignore[attr-defined]
         allowed = [*methods, "HEAD"] if "GET" in methods else methods
         return never_cache(require_http_methods(allowed)(guarded))
 

@@ -1,18 +1,18 @@
-from celery import current_app, shared_task
+from celery import current_app
 from celery.signals import worker_ready
-from django.conf import settings
 from django.utils import timezone
 
 from apps.core import broker
 from apps.core.models import Heartbeat
+from apps.core.sweeps import sweep
 
 
-@shared_task
+@sweep(every_seconds=10)
 def heartbeat() -> None:
     Heartbeat.objects.update_or_create(pk=1, defaults={"seen_at": timezone.now()})
 
 
-@shared_task
+@sweep(every_seconds=600)
 def prune_broker() -> None:
     broker.prune_delivered()
 
@@ -20,5 +20,5 @@ def prune_broker() -> None:
 @worker_ready.connect
 def sweep_at_start(**_: object) -> None:
     """Beat forgets its schedule when it stops, so frequent restarts would skip the slow sweeps."""
-    for task in settings.CELERY_BEAT_SCHEDULE:
+    for task in current_app.conf.beat_schedule:
         current_app.send_task(task)

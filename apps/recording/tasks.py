@@ -1,9 +1,8 @@
-from celery import shared_task
-
+from apps.core.sweeps import sweep
 from apps.recording.services import trash
 
 
-@shared_task
+@sweep(every_seconds=60)
 def purge_trash() -> None:
     if trash.purge_slice():
         purge_trash.delay()

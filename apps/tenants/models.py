@@ -52,6 +52,7 @@ class Organisation(ScopedModel):
     slug = models.SlugField(unique=True)
     name = models.CharField(max_length=100)
     trash_retention_days = models.PositiveSmallIntegerField(default=30)
+    requires_second_factor = models.BooleanField(default=False)
     wrapped_key = models.BinaryField(default=keys.new_wrapped_key)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -90,6 +91,7 @@ class Member(TenantModel):
     id = IdField("mem")
     user = models.ForeignKey(User, models.PROTECT, related_name="memberships")
     role = models.CharField(max_length=16, choices=Role)
+    time_zone = models.CharField(max_length=64, blank=True)  # Blank follows the browser.
     # The first organisation's first admin, to whom PCP_ADMIN_TOKEN belongs. It never passes on:
     # whoever knows that token would become someone else.
     is_founder = models.BooleanField(default=False, editable=False)

@@ -1,6 +1,6 @@
-from celery import shared_task
 from django.utils import timezone
 
+from apps.core.sweeps import sweep
 from apps.tenants.scope import every_organisation
 from apps.tokens.idempotency import KEPT_FOR
 from apps.tokens.models import RememberedAnswer
@@ -8,7 +8,7 @@ from apps.tokens.models import RememberedAnswer
 BATCH_SIZE = 2000
 
 
-@shared_task
+@sweep(every_seconds=3600)
 def forget_old_answers() -> None:
     with every_organisation(because="answers expire by age alone"):
         old = RememberedAnswer.objects.filter(created_at__lt=timezone.now() - KEPT_FOR)

@@ -11,3 +11,6 @@ def populate(world):
     world.ids["party_id"], world.tokens["party"] = party.id, party.token
     with scope(person.organisation.id):
         sign_in.create_link(person.actor, person.member)
+
+
+OTHER_PAGES = {"/login", "/logout"}

@@ -1,1 +1,2 @@
 OPEN = {"check_health"}
+OTHER_PAGES = {"/api/schema", "/api/docs"}

@@ -5,9 +5,11 @@ Each `tests/<app>/examples.py` may define:
 - `populate(world)`: makes a row in each of the app's tables, with `world.private_text` in
   every text that is the owner's alone, and puts the ids that its routes take into `world.ids`.
 - `BODIES`: by operation name, a valid body or a function from `world.ids` to one.
-- `QUERIES`: by operation name, a query string, formatted with `world.ids`.
+- `QUERIES`: by operation or URL name, a query string, formatted with `world.ids`.
 - `OPEN`: names of the operations that need no token.
 - `CHANGES_NOTHING`: names of the operations that are not GET and still write no event.
+- `FORMS`: by URL name, what a `person_page` takes in a POST, or a function from `world.ids` to it.
+- `OTHER_PAGES`: starts of the paths of pages that are no `person_page`, and have tests of their own.
 - `ADMINS_MAY`: names of the operations that an admin may use on a member's object.
 """
 
