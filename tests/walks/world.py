@@ -9,7 +9,7 @@ Each `tests/<app>/examples.py` may define:
 - `OPEN`: names of the operations that need no token.
 - `CHANGES_NOTHING`: names of the operations that are not GET and still write no event.
 - `FORMS`: by URL name, what a `person_page` takes in a POST, or a function from `world.ids` to it.
-- `OTHER_PAGES`: starts of the paths of pages that are no `person_page`, and have tests of their own.
+- `OTHER_PAGES`: how the paths start of pages that are no `person_page` and have their own tests.
 - `ADMINS_MAY`: names of the operations that an admin may use on a member's object.
 """
 
