@@ -131,6 +131,7 @@ TIME_ZONE = "UTC"
 
 AUTH_USER_MODEL = "tenants.User"
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+SILENCED_SYSTEM_CHECKS = ["auth.W004"]  # Only a confirmed address is unique.
 LOGIN_URL = "/login"
 LOGIN_REDIRECT_URL = "/dashboard"
 ACCOUNT_ADAPTER = "apps.accounts.adapter.AccountAdapter"

@@ -4,7 +4,7 @@ from allauth.account.adapter import DefaultAccountAdapter
 from django.db import transaction
 from django.http import HttpRequest
 
-from apps.accounts.middleware import MEMBER_KEY, TOKEN_KEY, find_member
+from apps.accounts.middleware import MEMBER_KEY, TOKEN_KEY, choose_member
 from apps.audit import services as audit
 from apps.tenants.actors import Actor
 from apps.tenants.models import User
@@ -20,7 +20,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         entry = options.get("signal_kwargs") or {}
         request.session[MEMBER_KEY] = entry.get(MEMBER_KEY)
         request.session[TOKEN_KEY] = entry.get(TOKEN_KEY)
-        if member := find_member(request):
+        if member := choose_member(request):
             with scope(member.organisation_id), transaction.atomic():
                 actor = Actor.person(member)._replace(token_id=entry.get(TOKEN_KEY))
                 audit.record(actor, "member.signed_in", member.id)

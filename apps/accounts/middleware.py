@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.contrib.auth import logout
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponseBase
@@ -11,25 +13,31 @@ MEMBER_KEY = "member_id"
 TOKEN_KEY = "token_id"
 
 
-def find_member(request: HttpRequest) -> Member | None:
+def reachable_members(request: HttpRequest) -> list[Member]:
     """A browser that signed in with a token reaches that membership, while the token lasts."""
     if not request.user.is_authenticated:
-        return None
+        return []
     members = Member.objects.filter(user=request.user, removed_at=None)
     if token_id := request.session.get(TOKEN_KEY):
         unexpired = Q(tokens__expires_at=None) | Q(tokens__expires_at__gt=timezone.now())
         members = members.filter(unexpired, tokens=token_id, tokens__revoked_at=None)
     with every_organisation(because="the login's memberships decide which scope to open"):
-        found = list(members.select_related("organisation", "user").order_by("created_at"))
+        return list(members.select_related("organisation", "user").order_by("created_at"))
+
+
+def choose_member(request: Any) -> Member | None:
+    """Sets `request.memberships`, and `request.member` to the one that the browser is in."""
+    found = request.memberships = reachable_members(request)
     chosen = [member for member in found if member.id == request.session.get(MEMBER_KEY)]
-    return next(iter(chosen or found), None)
+    member = request.member = next(iter(chosen or found), None)
+    return member
 
 
 def membership(get_response: Handler) -> Handler:
     """Sets `request.member` and opens its organisation's scope."""
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
-        member = request.member = find_member(request)  # type: ignore[attr-defined]
+        member = choose_member(request)
         if member is None and request.session.get(TOKEN_KEY):
             logout(request)
         with scope(member.organisation_id if member else None):

@@ -1,7 +1,8 @@
 from django.db import models
+from django.utils import timezone
 
 from apps.core.fields import IdField
-from apps.tenants.models import Member, TenantModel
+from apps.tenants.models import Member, Role, TenantModel
 
 
 class SignInLink(TenantModel):
@@ -13,3 +14,28 @@ class SignInLink(TenantModel):
 
     def __str__(self) -> str:
         return f"Sign-in link of {self.member_id}"
+
+
+class Invitation(TenantModel):
+    """It grants a membership. The admin knows its link, so it proves nothing about its holder."""
+
+    id = IdField("inv")
+    digest = IdField(unique=True, editable=False)
+    email = models.EmailField()
+    role = models.CharField(max_length=16, choices=Role)
+    invited_by = models.ForeignKey(Member, models.CASCADE, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField()
+    accepted_at = models.DateTimeField(null=True)
+    revoked_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return self.email
+
+    @property
+    def status(self) -> str:
+        if self.accepted_at:
+            return "accepted"
+        if self.revoked_at:
+            return "revoked"
+        return "expired" if self.expires_at <= timezone.now() else "pending"

@@ -47,7 +47,28 @@ def create_party(actor: Actor, *, name: str, kind: str, manifest: dict[str, Any]
 
 @transaction.atomic
 def remove_party(actor: Actor, party_id: str) -> None:
-    party = access_party(actor, party_id)
+    _remove(actor, access_party(actor, party_id))
+
+
+@transaction.atomic
+def remove_any_party(actor: Actor, party_id: str) -> None:
+    """An admin may stop anyone's agent, though never make a token for it."""
+    actor.require_admin()
+    parties = Party.objects.select_for_update(no_key=True)
+    party = parties.filter(pk=party_id, removed_at=None).first()
+    if party is None:
+        raise NotFound("party")
+    _remove(actor, party)
+
+
+@transaction.atomic
+def remove_agents_of(actor: Actor, member_id: str) -> None:
+    agents = Party.objects.select_for_update(no_key=True)
+    for agent in agents.filter(person_id=member_id, removed_at=None):
+        _remove(actor, agent)
+
+
+def _remove(actor: Actor, party: Party) -> None:
     party.removed_at = timezone.now()
     party.save(update_fields=["removed_at"])
     tokens.revoke_all(actor, party.tokens.all())

@@ -3,9 +3,11 @@
 from datetime import timedelta
 
 from django.db import transaction
+from django.http import HttpRequest
 from django.urls import reverse
 from django.utils import timezone
 
+from apps.accounts.middleware import TOKEN_KEY
 from apps.accounts.models import SignInLink
 from apps.audit import services as audit
 from apps.core.errors import Unauthorised
@@ -55,3 +57,9 @@ def use_token(secret: str) -> tuple[Member, str]:
         rate_limit.admit(credential.token_id)
         member = Member.objects.select_related("user").get(pk=credential.actor.person_id)
     return member, credential.token_id
+
+
+def follow_token(request: HttpRequest, old_token_id: str | None, new_token_id: str) -> None:
+    """Keeps a browser signed in when it replaces the token that it signed in with."""
+    if old_token_id and request.session.get(TOKEN_KEY) == old_token_id:
+        request.session[TOKEN_KEY] = new_token_id

@@ -14,4 +14,7 @@ pages = [
     path("login", views.token_sign_in, name="login"),
     path("login/link/<id:secret>", views.link_sign_in, name="sign-in-link"),
     path("logout", views.sign_out, name="logout"),
+    path("accounts/switch", views.switch_organisation, name="switch-organisation"),
+    path("accounts/security", views.security, name="security"),
+    path("invitations/<id:secret>", views.security, name="invitation"),
 ]

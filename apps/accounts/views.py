@@ -1,6 +1,9 @@
+from typing import Any
+
 from allauth.account.utils import get_next_redirect_url, perform_login
 from django.contrib.auth import logout
-from django.http import HttpRequest, HttpResponse
+from django.contrib.auth.decorators import login_required
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
@@ -8,6 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from apps.accounts import sign_in
 from apps.accounts.middleware import MEMBER_KEY, TOKEN_KEY
+from apps.accounts.pages import go_to
 from apps.core.errors import Refusal
 from apps.tenants.models import Member
 
@@ -42,6 +46,21 @@ def link_sign_in(request: HttpRequest, secret: str) -> HttpResponse:
 def sign_out(request: HttpRequest) -> HttpResponse:
     logout(request)
     return redirect("login")
+
+
+@require_POST
+@login_required(redirect_field_name=None)
+def switch_organisation(request: Any) -> HttpResponse:
+    member_id = request.POST.get("member_id")
+    if member_id not in [member.id for member in request.memberships]:
+        raise Http404
+    request.session[MEMBER_KEY] = member_id
+    return go_to(request, "/dashboard")
+
+
+@login_required
+def security(request: HttpRequest) -> HttpResponse:
+    return render(request, "accounts/security.html")
 
 
 def _enter(request: HttpRequest, member: Member, token_id: str | None = None) -> HttpResponse:

@@ -16,7 +16,7 @@ AGENT = "agent"
 
 class UserManager(BaseUserManager["User"]):
     def get_by_natural_key(self, username: str | None) -> "User":
-        return self.get(email=str(username).lower())
+        return self.get(email=str(username).lower(), email_confirmed=True)
 
     def create_user(self, email: str, password: str | None = None, **fields: Any) -> "User":
         user = self.model(email=email, **fields)
@@ -25,14 +25,20 @@ class UserManager(BaseUserManager["User"]):
         return user
 
     def create_superuser(self, email: str, password: str | None = None) -> "User":
-        return self.create_user(email, password, is_superuser=True)
+        return self.create_user(email, password, email_confirmed=True, is_superuser=True)
 
 
 class User(AbstractBaseUser):
     """A login. It owns nothing: data hangs on its memberships."""
 
     id = IdField("usr")
-    email = models.EmailField(unique=True)
+    email = models.EmailField(db_index=True)
+    # By mail or by the operator. Until then the address is a label: it reserves and opens nothing.
+    email_confirmed = models.BooleanField(default=False, editable=False)
+    # Raising it signs every browser out.
+    browser_generation = models.PositiveIntegerField(default=0, editable=False)
+    # When `adduser` last made a way into this login, until the person dismisses the notice.
+    operator_entry_at = models.DateTimeField(null=True, editable=False)
     is_superuser = models.BooleanField("operator", default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -40,9 +46,19 @@ class User(AbstractBaseUser):
 
     USERNAME_FIELD = "email"
 
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["email"], condition=Q(email_confirmed=True), name="one_owner_per_address"
+            )
+        ]
+
     def save(self, **options: Any) -> None:
         self.email = self.email.lower()
         super().save(**options)
+
+    def get_session_auth_hash(self) -> str:
+        return f"{super().get_session_auth_hash()}.{self.browser_generation}"
 
 
 class Organisation(ScopedModel):

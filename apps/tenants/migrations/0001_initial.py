@@ -17,32 +17,6 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name="User",
-            fields=[
-                ("password", models.CharField(max_length=128, verbose_name="password")),
-                (
-                    "last_login",
-                    models.DateTimeField(blank=True, null=True, verbose_name="last login"),
-                ),
-                (
-                    "id",
-                    apps.core.fields.IdField(
-                        default=functools.partial(apps.core.ids.new_id, *("usr",)),
-                        editable=False,
-                        max_length=64,
-                        primary_key=True,
-                        serialize=False,
-                    ),
-                ),
-                ("email", models.EmailField(max_length=254, unique=True)),
-                ("is_superuser", models.BooleanField(default=False, verbose_name="operator")),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-            ],
-            options={
-                "abstract": False,
-            },
-        ),
-        migrations.CreateModel(
             name="Organisation",
             fields=[
                 (
@@ -65,6 +39,41 @@ class Migration(migrations.Migration):
             options={
                 "abstract": False,
                 "base_manager_name": "objects",
+            },
+        ),
+        migrations.CreateModel(
+            name="User",
+            fields=[
+                ("password", models.CharField(max_length=128, verbose_name="password")),
+                (
+                    "last_login",
+                    models.DateTimeField(blank=True, null=True, verbose_name="last login"),
+                ),
+                (
+                    "id",
+                    apps.core.fields.IdField(
+                        default=functools.partial(apps.core.ids.new_id, *("usr",)),
+                        editable=False,
+                        max_length=64,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("email", models.EmailField(db_index=True, max_length=254)),
+                ("email_confirmed", models.BooleanField(default=False, editable=False)),
+                ("browser_generation", models.PositiveIntegerField(default=0, editable=False)),
+                ("operator_entry_at", models.DateTimeField(editable=False, null=True)),
+                ("is_superuser", models.BooleanField(default=False, verbose_name="operator")),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("email_confirmed", True)),
+                        fields=("email",),
+                        name="one_owner_per_address",
+                    )
+                ],
             },
         ),
         migrations.CreateModel(
