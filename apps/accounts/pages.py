@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec
+from zoneinfo import ZoneInfo
 
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
+from django.utils import timezone
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
@@ -29,6 +31,15 @@ View = Callable[Concatenate[PersonRequest, Ids], HttpResponseBase]
 
 def is_htmx(request: HttpRequest) -> bool:
     return "HX-Request" in request.headers
+
+
+def time_zone_of(request: HttpRequest) -> ZoneInfo:
+    """The member's choice, else the browser's, which `theme.js` puts into a cookie."""
+    chosen = getattr(getattr(request, "member", None), "time_zone", "")
+    try:
+        return ZoneInfo(chosen or request.COOKIES.get("time_zone", "UTC"))
+    except (KeyError, OSError, ValueError):
+        return ZoneInfo("UTC")
 
 
 def go_to(request: HttpRequest, url: str) -> HttpResponse:
@@ -57,9 +68,10 @@ def person_page(*methods: str) -> Callable[[View[Ids]], Callable[..., HttpRespon
                 return render(request, "accounts/no_workspace.html", status=403)
             request.actor = Actor.person(request.member)
             try:
-                return view(request, *args, **ids)
+                with timezone.override(time_zone_of(request)):
+                    return view(request, *args, **ids)
             except Refusal as refusal:
-                return _refuse(request, refusal)
+                return refuse(request, refusal)
 
         guarded.methods = methods  # type: ignore[attr-defined]
         allowed = [*methods, "HEAD"] if "GET" in methods else methods
@@ -68,7 +80,7 @@ def person_page(*methods: str) -> Callable[[View[Ids]], Callable[..., HttpRespon
     return decorate
 
 
-def _refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+def refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     if is_htmx(request):
         return HttpResponse(refusal.message, "text/plain; charset=utf-8", refusal.status)
     if isinstance(refusal, NotFound):

@@ -46,10 +46,18 @@ def own_sessions(actor: Actor) -> QuerySet[Session]:
     return Session.objects.filter(owner_id=actor.person_id)
 
 
+def shared_topics() -> QuerySet[Topic]:
+    return Topic.objects.filter(shared=True, archived_at=None, owner__removed_at=None)
+
+
+def readable_topic(actor: Actor, topic_id: str) -> Topic:
+    return shared_topics().filter(pk=topic_id).first() or access_topic(actor, topic_id)
+
+
 def readable_sessions(actor: Actor) -> QuerySet[Session]:
     """A person's own, and those in topics that others share with the organisation."""
-    shared = Q(topic__shared=True, topic__archived_at=None, topic__owner__removed_at=None)
-    return Session.objects.filter(Q(owner_id=actor.person_id) | (shared & Q(archived_at=None)))
+    shared = Q(topic__in=shared_topics(), archived_at=None)
+    return Session.objects.filter(Q(owner_id=actor.person_id) | shared)
 
 
 def access_topic(actor: Actor, topic_id: str, *, lock: bool = False, live: bool = False) -> Topic:

@@ -1,10 +1,11 @@
 // What every page may use, by data attribute: the CSP allows no inline script.
 
+export const toasts = document.getElementById("toasts");
+
 export function toast(text, level = "info") {
   const item = Object.assign(document.createElement("p"), { className: "note", textContent: text });
   item.dataset.level = level;
-  document.getElementById("toasts").append(item);
-  fade(item);
+  toasts.append(item);
 }
 
 function fade(item) {
@@ -42,5 +43,12 @@ document.addEventListener("change", ({ target }) => {
   if (target.matches("[data-submit-on-change]")) target.form.requestSubmit();
 });
 
-document.querySelectorAll("#toasts > *").forEach(fade);
+// An open dialog makes the rest of the page inert, so a toast joins the one on top.
+new MutationObserver((changes) => {
+  const added = changes.flatMap((change) => [...change.addedNodes]);
+  if (added.length) ([...document.querySelectorAll("dialog[open]")].at(-1) ?? document.body).append(toasts);
+  added.forEach(fade);
+}).observe(toasts, { childList: true });
+document.addEventListener("close", () => document.body.append(toasts), { capture: true });
+[...toasts.children].forEach(fade);
 document.querySelector("form[data-submit-on-load]")?.requestSubmit();

@@ -4,4 +4,7 @@
   const apply = () => document.documentElement.classList.toggle("dark", dark.matches);
   dark.addEventListener("change", apply);
   apply();
+
+  const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  document.cookie = `time_zone=${zone}; path=/; max-age=31536000; samesite=lax`;
 }

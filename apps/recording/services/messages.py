@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import repeat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.db.models import F
@@ -11,12 +11,13 @@ from django.utils import timezone
 
 from apps.audit import services as audit
 from apps.core import jsontext
-from apps.core.errors import NotFound
+from apps.core.errors import Invalid, NotFound
 from apps.core.ids import new_ids
 from apps.recording import storage
 from apps.recording.access import OpenSession, access_session, session_in_trash
 from apps.recording.formats.conversation import Turn
 from apps.recording.models import Message, Session, Tombstone
+from apps.recording.redaction import REDACTED
 from apps.recording.services import sessions, titles
 from apps.recording.services.cleaning import Cleaner, Fingerprints
 from apps.tenants.actors import Actor
@@ -81,15 +82,42 @@ def append(
 @transaction.atomic
 def edit(actor: Actor, session_id: str, message_id: str, content: str) -> tuple[str, list[str]]:
     """Gives the text as stored, and warnings."""
-    session = access_session(actor, session_id, lock=True)
-    message = session.messages.filter(pk=message_id).first()
-    if message is None:
-        raise NotFound("message")
+    session, message = _access(actor, session_id, message_id)
     cleaner = Cleaner(OpenSession.of(session))
     content = cleaner.text(content)
     if content != message.content:
         _replace(actor, session, message, "message.edited", content=content)
     return content, cleaner.warnings
+
+
+@transaction.atomic
+def redact(actor: Actor, session_id: str, message_id: str, passage: str | None) -> None:
+    """Blanks a passage wherever it occurs in the message, or all of the message."""
+    session, message = _access(actor, session_id, message_id)
+    if passage is None:
+        content, metadata = REDACTED, None
+    else:
+        passage, stored = passage.strip(), message.content.replace("\r\n", "\n")
+        if not passage or passage not in stored:
+            raise Invalid("That text is not in the message. Copy it exactly as it is stored.")
+        content, metadata = stored.replace(passage, REDACTED), _without(message.metadata, passage)
+    _replace(actor, session, message, "message.redacted", content=content, metadata=metadata)
+
+
+def _without(value: Any, passage: str) -> Any:
+    if isinstance(value, dict):
+        return {key: _without(item, passage) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without(item, passage) for item in value]
+    return value.replace(passage, REDACTED) if isinstance(value, str) else value
+
+
+def _access(actor: Actor, session_id: str, message_id: str) -> tuple[Session, Message]:
+    session = access_session(actor, session_id, lock=True)
+    message = session.messages.filter(pk=message_id).first()
+    if message is None:
+        raise NotFound("message")
+    return session, message
 
 
 def _replace(

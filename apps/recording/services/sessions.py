@@ -17,6 +17,8 @@ from apps.recording.services.cleaning import Cleaner
 from apps.tenants.actors import Actor
 from apps.tokens import scopes
 
+DEFAULT_TITLE = "New Session"
+
 
 @transaction.atomic
 def create(
@@ -30,7 +32,7 @@ def create(
         started_by_id=actor.party_id,
         mode=mode,
     )
-    title = Cleaner(OpenSession.of(session)).text(single_line(title)) or "New Session"
+    title = Cleaner(OpenSession.of(session)).text(single_line(title)) or DEFAULT_TITLE
     session.title = _unused_title(actor, session, title)
     session.title_key = session.title.casefold()
     session.save(force_insert=True)

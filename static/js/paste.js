@@ -1,0 +1,50 @@
+// The paste box. The server reads the text; this keeps the person's corrections and asks again.
+const sessionUrl = document.querySelector(".session").dataset.url;
+const box = document.getElementById("paste-text");
+const picker = document.getElementById("paste-file");
+const preview = document.getElementById("paste-preview");
+
+let text, corrections, pause;
+
+function send(step) {
+  const values = { ...corrections, speakers: JSON.stringify(corrections.speakers), text };
+  return htmx.ajax("POST", `${sessionUrl}/${step}`, { source: preview, target: preview, values }).catch(() => {});
+}
+
+function start(file) {
+  clearTimeout(pause);
+  text = file;
+  corrections = { speakers: {}, split: false, first_row: 0 };
+  htmx.trigger(preview, "htmx:abort");
+  preview.replaceChildren(); // What was shown is no longer what would be added.
+  if (file?.size) pause = setTimeout(() => send("preview"), 250);
+}
+
+box.addEventListener("input", () => {
+  picker.value = "";
+  start(new File([box.value], "paste.txt"));
+});
+picker.addEventListener("change", () => {
+  box.value = "";
+  start(picker.files[0]);
+});
+
+preview.addEventListener("change", async ({ target }) => {
+  const turnsPage = target.id === "paste-page";
+  if (turnsPage) corrections.first_row = target.value;
+  else corrections.speakers[target.dataset.index] = target.value;
+  const scrolled = turnsPage ? 0 : document.getElementById("paste-rows").scrollTop;
+  await send("preview");
+  document.getElementById("paste-rows")?.scrollTo(0, scrolled);
+});
+
+preview.addEventListener("click", async ({ target }) => {
+  if (target.dataset.paste === "split") {
+    corrections = { ...corrections, speakers: {}, split: true };
+    send("preview");
+  } else if (target.dataset.paste === "add") {
+    target.disabled = true;
+    await send("paste");
+    target.disabled = false;
+  }
+});
