@@ -57,7 +57,9 @@ def events(session: Session, cursor: str = "") -> dict[str, Any]:
         count = sum(event.details.get("count", 1) for event in alike)
         changed = {name for event in alike for name in event.details.get("fields", ())}
         fields = " and ".join(sorted(name.removesuffix("_id") for name in changed))
-        deed = DEEDS.get(action, action).format(count=f"{count:,}", s=pluralize(count), fields=fields)
+        deed = DEEDS.get(action, action).format(
+            count=f"{count:,}", s=pluralize(count), fields=fields
+        )
         lines.append(Line(_who(alike[0], session, names), deed, alike[0].created_at))
     return {"lines": lines, "next_cursor": next_cursor}
 

@@ -33,7 +33,9 @@ def corrected(pieces: list[Turn], speakers: list[Speaker]) -> tuple[list[Turn], 
         if speaker == "above":
             groups[-1].append(piece)
         elif speaker != "nobody":
-            groups.append([piece if speaker == piece.role else replace(piece, role=speaker, kind="text")])
+            groups.append(
+                [piece if speaker == piece.role else replace(piece, role=speaker, kind="text")]
+            )
         held_by.append(None if speaker == "nobody" else len(groups) - 1)
     turns = [replace(group[0], content="\n\n".join(it.content for it in group)) for group in groups]
     return turns, held_by

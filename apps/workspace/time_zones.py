@@ -17,8 +17,12 @@ def names() -> list[str]:
 @transaction.atomic
 def choose(actor: Actor, name: str) -> None:
     """An empty name follows the browser."""
-    zone = next((zone for zone in ["", *names()] if zone.lower() == name.lower().replace(" ", "_")), None)
+    zone = next(
+        (zone for zone in ["", *names()] if zone.lower() == name.lower().replace(" ", "_")), None
+    )
     if zone is None:
-        raise Invalid(f"“{name[:60]}” is not a time zone. Pick one from the list, such as Europe/Oslo.")
+        raise Invalid(
+            f"“{name[:60]}” is not a time zone. Pick one from the list, such as Europe/Oslo."
+        )
     if Member.objects.filter(pk=actor.person_id).exclude(time_zone=zone).update(time_zone=zone):
         audit.record(actor, "member.updated", actor.person_id, details={"fields": ["time_zone"]})

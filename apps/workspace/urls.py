@@ -1,6 +1,15 @@
 from django.urls import path
 
-from apps.workspace.views import dashboard, messages, organising, paste, public, settings, tokens, trash
+from apps.workspace.views import (
+    dashboard,
+    messages,
+    organising,
+    paste,
+    public,
+    settings,
+    tokens,
+    trash,
+)
 
 SESSION = "dashboard/sessions/<id:session_id>"
 MESSAGE = f"{SESSION}/messages/<id:message_id>"

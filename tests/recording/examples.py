@@ -38,12 +38,13 @@ def populate(world):
     agent = person.new_session(title=text, topic_id=topic_id)
     kept, deleted = (message["id"] for message in agent.say(text, text)["messages"])
     person.post(f"{agent.admin_path}/messages/delete", {"message_ids": [deleted]})
-    agent.post(f"{agent.path}/compact", {"summary": text, "decisions": [text]})
+    compacted = agent.post(f"{agent.path}/compact", {"summary": text, "decisions": [text]})
     person.post(f"/sessions/{person.new_session(title=text).session_id}/archive")
     world.tokens["session"] = agent.token
     world.ids.update(
         topic_id=topic_id,
         session_id=agent.session_id,
         message_id=kept,
+        compaction_id=compacted["compaction"]["id"],
         session_token_id=agent.token_id,
     )

@@ -59,7 +59,9 @@ def dashboard(request: PersonRequest) -> HttpResponse:
     session_id = forms.id_in_query(request, "session")
     if not session_id:
         recent = own_sessions(request.actor).filter(archived_at=None).order_by("-updated_at")
-        return render(request, "workspace/home.html", {"recent": recent.select_related("topic")[:8]})
+        return render(
+            request, "workspace/home.html", {"recent": recent.select_related("topic")[:8]}
+        )
     session = read_session(request.actor, session_id)
     wanted = forms.id_in_query(request, "message")
     window = reading.starting_at(session, wanted) if wanted else None
@@ -130,4 +132,6 @@ def compaction(request: PersonRequest, session_id: str, compaction_id: str) -> H
     if found is None:
         raise NotFound("compaction")
     context = {"compaction": found, "summary": markdown.render(found.summary)}
-    return render(request, "workspace/compaction.html", context | {"sections": activity.sections(found)})
+    return render(
+        request, "workspace/compaction.html", context | {"sections": activity.sections(found)}
+    )

@@ -22,7 +22,11 @@ class Further(BaseModel):
 
 def render_further(request: HttpRequest, context: dict[str, Any]) -> HttpResponse:
     where, session = validate(Further, request.GET.dict()), context["session"]
-    window = reading.before(session, where.before) if where.before else reading.after(session, where.after)
+    window = (
+        reading.before(session, where.before)
+        if where.before
+        else reading.after(session, where.after)
+    )
     reaches_the_end = not where.before and not window.has_later
     context |= {"window": window, "reaches_the_end": reaches_the_end}
     return render(request, "workspace/further.html", context)
@@ -35,7 +39,9 @@ def render_whole(request: HttpRequest, context: dict[str, Any], message_id: str)
 
 @person_page("GET")
 def further(request: PersonRequest, session_id: str) -> HttpResponse:
-    return render_further(request, session_context(request, read_session(request.actor, session_id)))
+    return render_further(
+        request, session_context(request, read_session(request.actor, session_id))
+    )
 
 
 @person_page("GET")
@@ -64,18 +70,24 @@ def redact(request: PersonRequest, session_id: str, message_id: str) -> HttpResp
 
 @person_page("POST")
 def delete(request: PersonRequest, session_id: str) -> HttpResponse:
-    ids = validate(payloads.MessageIds, {"message_ids": request.POST.get("ids", "").split()}).message_ids
+    ids = validate(
+        payloads.MessageIds, {"message_ids": request.POST.get("ids", "").split()}
+    ).message_ids
     messages.delete(request.actor, session_id, ids)
     context = session_context(request, access_session(request.actor, session_id))
     return render(request, "workspace/revised.html", context | {"deleted": ids})
 
 
-def _dialog(request: PersonRequest, template: str, session_id: str, message_id: str) -> HttpResponse:
+def _dialog(
+    request: PersonRequest, template: str, session_id: str, message_id: str
+) -> HttpResponse:
     session = access_session(request.actor, session_id)
     return render(request, template, {"message": reading.whole(session, message_id)})
 
 
-def _changed(request: PersonRequest, session_id: str, message_id: str, warnings: list[str]) -> HttpResponse:
+def _changed(
+    request: PersonRequest, session_id: str, message_id: str, warnings: list[str]
+) -> HttpResponse:
     session = access_session(request.actor, session_id)
     window = reading.Window([reading.whole(session, message_id)])
     context = session_context(request, session) | {"window": window, "warnings": warnings}

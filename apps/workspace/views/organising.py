@@ -29,7 +29,9 @@ def change_session(request: PersonRequest, session_id: str) -> HttpResponse:
 @person_page("POST")
 def new_topic(request: PersonRequest) -> HttpResponse:
     topic = topics.create(request.actor)
-    toasts.success(request, f"Created “{topic.title}”. Drag sessions into it, or rename it from its menu.")
+    toasts.success(
+        request, f"Created “{topic.title}”. Drag sessions into it, or rename it from its menu."
+    )
     return back(request)
 
 

@@ -27,7 +27,9 @@ def public_page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse
             session = public_session(session_id)
             url = f"/s/{session.id}"
             with scope(session.organisation_id), timezone.override(time_zone_of(request)):
-                return view(request, {"session": session, "parts_url": url, "link": f"{url}?"}, **ids)
+                return view(
+                    request, {"session": session, "parts_url": url, "link": f"{url}?"}, **ids
+                )
         except Refusal as refusal:
             return refuse(request, refusal)
 

@@ -45,4 +45,6 @@ def manage(request: PersonRequest, session_id: str) -> HttpResponse:
         session_tokens.update(request.actor, session_id, **dict(changes))
     session = access_session(request.actor, session_id)
     context = session_context(request, session) | {"lifetimes": LIFETIMES, "purposes": PURPOSES}
-    return render(request, "workspace/tokens.html", context | {"tokens": session_tokens.of_session(session)})
+    return render(
+        request, "workspace/tokens.html", context | {"tokens": session_tokens.of_session(session)}
+    )

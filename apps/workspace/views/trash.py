@@ -21,12 +21,11 @@ def page(request: PersonRequest) -> HttpResponse:
     items = sessions.values(*fields, kind=Value("session"), count=F("message_count")).union(
         topics.values(*fields, kind=Value("topic"), count=Value(0)), all=True
     )
-    shown = Paginator(items.order_by("-archived_at", "id"), PAGE_SIZE).get_page(request.GET.get("page"))
+    shown = Paginator(items.order_by("-archived_at", "id"), PAGE_SIZE).get_page(
+        request.GET.get("page")
+    )
     kept_for = timedelta(request.member.organisation.trash_retention_days)
-    rows = [
-        {**item, "purge_date": item["archived_at"] + kept_for}
-        for item in shown
-    ]
+    rows = [{**item, "purge_date": item["archived_at"] + kept_for} for item in shown]
     return render(request, "workspace/trash.html", {"page": shown, "rows": rows})
 
 
