@@ -20,7 +20,7 @@ lint: .venv/dev.stamp
 	$(CHECK) $(BIN)/retinue spectacular --validate --fail-on-warn --file .scratch/openapi.yaml
 
 benchmark: .venv/dev.stamp
-	$(BIN)/python -m benchmarks.recording $(ARGS)
+	$(BIN)/python -m benchmarks.$(or $(OF),recording) $(ARGS)
 
 # Needs uv.
 pin:

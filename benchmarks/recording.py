@@ -115,6 +115,10 @@ class Report:
         beside = f"{base_name} {base.rate:,.0f}/s"
         self.row(work, f"{ours.rate:,.0f}/s", beside, f"{ratio:.3f}", target, ratio >= target)
 
+    def memory(self, running):
+        used = running.web_megabytes()
+        self.row("Memory of the web processes", f"{used:.0f} MB", "", "", "300 MB", used <= 300)
+
 
 def options_parser(description):
     parser = argparse.ArgumentParser(description=description)
@@ -151,10 +155,7 @@ def main():
         usual_size = pg.stored()
         floor, fifty = pg.medians(pg.floor(load.floor_append(50)), pg.appends(50))
         report.rate("Append 50", fifty, floor, "floor", 0.16)
-        memory = pg.web_megabytes()
-        report.row(
-            "Memory of the web processes", f"{memory:.0f} MB", "", "", "300 MB", memory <= 300
-        )
+        report.memory(pg)
 
         while pg.stored() < 10 * usual_size:
             pg.appends(50)(options.seconds)

@@ -50,9 +50,16 @@ def _image_as_link(_renderer: Any, tokens: Any, index: int, *_: Any) -> str:
     return f'<a href="{escape(image.attrGet("src"))}">[Image: {escape(image.content)}]</a>'
 
 
-_MARKDOWN = MarkdownIt("js-default", {"breaks": True, "highlight": _highlight, "maxNesting": 20})
-_MARKDOWN.add_render_rule("image", _image_as_link)
+@lru_cache
+def _parser(*, tables: bool) -> MarkdownIt:
+    parser = MarkdownIt("js-default", {"breaks": True, "highlight": _highlight, "maxNesting": 20})
+    parser.add_render_rule("image", _image_as_link)
+    # A link definition is hidden from the reader, and each use of it copies its whole address.
+    return parser.disable(["reference"] if tables else ["reference", "table"])
 
 
 def render(text: str) -> SafeString:
-    return mark_safe(_CLEANER.clean(_MARKDOWN.render(text)))
+    # Short rows are padded to the header's width, so a small text could make a huge table.
+    lines = text.split("\n")
+    most_cells = len(lines) * max(line.count("|") for line in lines)
+    return mark_safe(_CLEANER.clean(_parser(tables=most_cells <= 2 * len(text)).render(text)))

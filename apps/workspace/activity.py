@@ -11,6 +11,7 @@ from django.template.defaultfilters import pluralize
 from apps.audit.models import Event
 from apps.core.paging import PageQuery, page
 from apps.recording.models import Compaction, Session
+from apps.recording.services.session_tokens import DEFAULT_NAME_ENDING
 from apps.tokens.models import Token
 
 DEEDS = {
@@ -67,7 +68,8 @@ def events(session: Session, cursor: str = "") -> dict[str, Any]:
 def _who(event: Event, session: Session, token_names: dict[str, str]) -> str:
     if event.actor.startswith("ai:"):
         name = token_names.get(event.actor_token_id)
-        return f"An agent ({name})" if name else "An agent"
+        is_chosen = name and DEFAULT_NAME_ENDING not in name
+        return f"An agent ({name})" if is_chosen else "An agent"
     if event.actor_member_id:
         return "You" if event.actor_member_id == session.owner_id else "An admin"
     return "Retinue"

@@ -172,6 +172,7 @@ def test_a_long_press_opens_the_menu_on_a_phone(open_page, owner):
     garden(owner)
     page = open_page(owner, "/dashboard", viewport=PHONE, has_touch=True, is_mobile=True)
     button(page, "Open the sidebar").tap()
+    inspect(page, "sidebar")
     box = page.locator("#tree").get_by_text("Water butts").bounding_box()
     touch = page.context.new_cdp_session(page)
     finger = [{"x": box["x"] + 5, "y": box["y"] + 5}]
@@ -180,8 +181,6 @@ def test_a_long_press_opens_the_menu_on_a_phone(open_page, owner):
     touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
     page.get_by_role("menuitem", name="Rename").tap()
     expect(page.get_by_label("Title")).to_have_value("Water butts")
-    page.keyboard.press("Escape")
-    inspect(page, "sidebar")
 
 
 def test_reading_editing_redacting_deleting_and_publishing(open_page, owner):
