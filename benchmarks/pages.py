@@ -64,7 +64,7 @@ def populate(running):
         "Token manager": f"{parts}/tokens",
         "Trash": "/trash",
         "Settings": "/settings",
-        "Sign-in and security": "/settings/security",
+        "Sign-in and security": "/accounts/security",
         "Profiles": "/profiles",
         "How I am now": "/state",
         "Admin overview": "/admin/",
