@@ -4,9 +4,10 @@ import os
 import secrets
 import tempfile
 from contextlib import suppress
+from email.utils import parseaddr
 from pathlib import Path
 from typing import Any
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 import environ
 import platformdirs
@@ -14,6 +15,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 MIN_SECRET_LENGTH = 32
 POSTGRESQL_SCHEMES = ("postgres", "postgresql")
+SMTP_PORTS = {"smtp+tls": 587, "smtp+ssl": 465, "smtp": 25}
 
 
 def text(name: str, default: str = "") -> str:
@@ -75,6 +77,48 @@ def origin(name: str) -> str:
     if not parts.hostname or parts.path.strip("/") or parts.query or parts.username:
         raise ImproperlyConfigured(f"{name} must be a bare origin, such as https://example.org.")
     return f"{parts.scheme}://{parts.netloc.lower()}"
+
+
+def require_together(*names: str) -> None:
+    given = [name for name in names if text(name)]
+    if given and (missing := [name for name in names if name not in given]):
+        raise ImproperlyConfigured(f"{given[0]} needs {' and '.join(missing)} as well.")
+
+
+def issuer(name: str) -> str:
+    parts = url(name, "https", "http")
+    if parts is None:
+        return ""
+    if not parts.hostname or parts.query or "/.well-known/" in parts.path:
+        raise ImproperlyConfigured(f"{name} must be the issuer, such as https://id.example.org.")
+    # TLS is what proves that an ID token is the provider's.
+    if parts.scheme == "http" and parts.hostname not in ("localhost", "127.0.0.1", "::1"):
+        raise ImproperlyConfigured(f"{name} must start with https://, unless it is this machine.")
+    return text(name).rstrip("/")
+
+
+def smtp(name: str) -> tuple[str, int, str, str, bool, bool] | None:
+    """Host, port, user, password, and whether to use STARTTLS, or TLS from the start."""
+    parts = url(name, *SMTP_PORTS)
+    if parts is None:
+        return None
+    if not parts.hostname:
+        raise ImproperlyConfigured(f"{name} must name a host.")
+    return (
+        parts.hostname,
+        parts.port or SMTP_PORTS[parts.scheme],
+        unquote(parts.username or ""),
+        unquote(parts.password or ""),
+        parts.scheme == "smtp+tls",
+        parts.scheme == "smtp+ssl",
+    )
+
+
+def sender(name: str) -> str:
+    value = text(name, "retinue@localhost")
+    if "@" not in parseaddr(value)[1] or not value.isprintable():
+        raise ImproperlyConfigured(f"{name} must be an email address, not {value!r}.")
+    return value
 
 
 def data_folder() -> Path:

@@ -8,6 +8,7 @@ from csp.constants import NONE, SELF
 
 from config import __version__
 from config import environment as env
+from config.sign_in import *  # noqa: F403
 
 django_stubs_ext.monkeypatch()  # Lets annotations subscript Django's generic classes.
 
@@ -66,6 +67,8 @@ INSTALLED_APPS = [
     "apps.core",
     "allauth",
     "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
     "django_cotton",
     "drf_spectacular",
     "drf_spectacular_sidecar",
@@ -101,7 +104,7 @@ TEMPLATES = [
         "DIRS": [ASSET_DIR / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": ["apps.core.templatetags.ui"],
+            "builtins": ["apps.core.templatetags.ui", "apps.accounts.templatetags.accounts"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
@@ -128,17 +131,6 @@ CONTENT_SECURITY_POLICY = {
 
 USE_I18N = False
 TIME_ZONE = "UTC"
-
-AUTH_USER_MODEL = "tenants.User"
-AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
-SILENCED_SYSTEM_CHECKS = ["auth.W004"]  # Only a confirmed address is unique.
-LOGIN_URL = "/login"
-LOGIN_REDIRECT_URL = "/dashboard"
-ACCOUNT_ADAPTER = "apps.accounts.adapter.AccountAdapter"
-ACCOUNT_LOGIN_METHODS = {"email"}
-ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
-ACCOUNT_USER_MODEL_USERNAME_FIELD = None
-ACCOUNT_EMAIL_VERIFICATION = "none"
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [],

@@ -2,31 +2,40 @@
 
 from datetime import timedelta
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
-from apps.accounts import members
+from apps.accounts import logins, mail, members
 from apps.accounts.checks import clean_field
 from apps.accounts.models import Invitation
 from apps.audit import services as audit
-from apps.core.errors import Conflict, NotFound
+from apps.core.errors import Conflict, Forbidden, NotFound, RateLimited
 from apps.tenants.actors import Actor
+from apps.tenants.models import Member, User
+from apps.tenants.scope import every_organisation, scope
 from apps.tokens.models import digest_of
 from apps.tokens.services import new_secret
 
 LIFETIME = timedelta(days=7)
+MAX_PER_DAY = 200
 
 
 @transaction.atomic
 def invite(actor: Actor, *, email: str, role: str, base_url: str) -> tuple[Invitation, str]:
     """Gives the link, which is shown once. It replaces earlier invitations to the address."""
     organisation = members.lock_as_admin(actor)
-    email = clean_field(Invitation, "email", email.strip().lower())
+    email = logins.clean_email(email)
     role = clean_field(Invitation, "role", role)
     if members.with_address(email):
         raise Conflict(f"{email} is already a member.", "Change their role instead.")
+    today = Invitation.objects.filter(created_at__gt=timezone.now() - timedelta(days=1))
+    if today.count() >= MAX_PER_DAY:
+        raise RateLimited(
+            f"An organisation may make {MAX_PER_DAY} invitations a day.", "Try again tomorrow."
+        )
     members.withdraw_invitations(actor, Q(email=email))
     secret = new_secret()
     invitation = Invitation.objects.create(
@@ -38,7 +47,8 @@ def invite(actor: Actor, *, email: str, role: str, base_url: str) -> tuple[Invit
         expires_at=timezone.now() + LIFETIME,
     )
     audit.record(actor, "invitation.created", invitation.id, details={"role": role})
-    url = base_url.rstrip("/") + reverse("invitation", args=[secret])
+    url = (settings.APP_URL or base_url.rstrip("/")) + reverse("invitation", args=[secret])
+    mail.send_after_commit(email, "invitation", invitation=invitation, url=url)
     return invitation, url
 
 
@@ -51,3 +61,36 @@ def revoke(actor: Actor, invitation_id: str) -> None:
     if invitation.accepted_at:
         raise Conflict(f"{invitation.email} has already joined.", "Remove the member instead.")
     members.withdraw_invitations(actor, Q(pk=invitation.pk))
+
+
+def pending(secret: str) -> Invitation:
+    with every_organisation(because="the link says which organisation it is for"):
+        found = Invitation.objects.select_related("organisation").filter(digest=digest_of(secret))
+        invitation = found.first()
+    if invitation is None or invitation.status != "pending":
+        raise Forbidden(
+            "This invitation was used, withdrawn or has expired.", "Ask an admin for a new one."
+        )
+    return invitation
+
+
+@transaction.atomic
+def accept(secret: str, user: User) -> Member:
+    with scope(pending(secret).organisation_id):
+        members.lock_organisation()
+        invitation = pending(secret)  # It may have gone while we waited for the lock.
+        if user.email != invitation.email:
+            raise Forbidden(f"This invitation is for {invitation.email}.", "Sign in as them.")
+        if members.with_address(user.email):
+            raise Conflict(f"{user.email} is already a member.", "Sign in.")
+        invitation.accepted_at = timezone.now()
+        invitation.save(update_fields=["accepted_at"])
+        member = members.add(Actor.system(invitation.organisation_id), user, invitation.role)
+        audit.record(Actor.person(member), "invitation.accepted", invitation.id)
+    return member
+
+
+@transaction.atomic
+def accept_as_newcomer(secret: str, password: str | None) -> Member:
+    """Always a new login, whichever others have the address."""
+    return accept(secret, logins.create(pending(secret).email, password))

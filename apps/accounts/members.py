@@ -67,7 +67,8 @@ def lock_as_admin(actor: Actor) -> Organisation:
 
 
 def with_address(email: str) -> Member | None:
-    return Member.objects.filter(user__email=email.lower(), removed_at=None).first()
+    found = Member.objects.filter(user__email=email.lower(), removed_at=None)
+    return found.order_by("-user__email_confirmed").first()
 
 
 @transaction.atomic
@@ -163,6 +164,7 @@ def _step_down(actor: Actor, member: Member) -> None:
 
 
 def _stop_access(actor: Actor, member: Member) -> None:
+    actor = actor._replace(is_admin=True)  # The caller has decided; it may be an invitation.
     parties.remove_agents_of(actor, member.id)
     tokens.revoke_all(actor, member.tokens.all())
     SignInLink.objects.filter(member=member).delete()

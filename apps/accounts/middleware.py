@@ -3,14 +3,20 @@ from typing import Any
 from django.contrib.auth import logout
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponseBase
+from django.urls import reverse
 from django.utils import timezone
 
+from apps.accounts import logins
+from apps.accounts.pages import go_to
 from apps.core.middleware import Handler
 from apps.tenants.models import Member
 from apps.tenants.scope import every_organisation, scope
 
 MEMBER_KEY = "member_id"
 TOKEN_KEY = "token_id"
+
+# The login's own pages. They show nothing of an organisation to someone who lacks its factor.
+OPEN_WITHOUT_FACTOR = ("/accounts/", "/invitations/", "/login", "/logout")
 
 
 def reachable_members(request: HttpRequest) -> list[Member]:
@@ -34,12 +40,21 @@ def choose_member(request: Any) -> Member | None:
 
 
 def membership(get_response: Handler) -> Handler:
-    """Sets `request.member` and opens its organisation's scope."""
+    """Opens the scope of the browser's organisation, unless a required second factor is missing."""
 
-    def middleware(request: HttpRequest) -> HttpResponseBase:
+    def middleware(request: Any) -> HttpResponseBase:
         member = choose_member(request)
         if member is None and request.session.get(TOKEN_KEY):
             logout(request)
+        request.lacks_second_factor = bool(
+            member
+            and member.organisation.requires_second_factor
+            and not logins.has_second_factor(member.user)
+        )
+        if request.lacks_second_factor:
+            if not request.path_info.startswith(OPEN_WITHOUT_FACTOR):
+                return go_to(request, reverse("security"))
+            member = None
         with scope(member.organisation_id if member else None):
             return get_response(request)
 

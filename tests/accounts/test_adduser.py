@@ -1,19 +1,23 @@
-import io
 from urllib.parse import urlsplit
 
 import pytest
-from django.core.management import CommandError, call_command
+from django.core.management import CommandError
 from django.test import Client
 
+from tests.accounts.logins import (
+    SECOND_STEP,
+    actions,
+    adduser,
+    operator_link,
+    places,
+    post,
+    sign_in,
+    turn_on_app,
+    with_password,
+)
 from tests.people import Api
 
 pytestmark = pytest.mark.django_db
-
-
-def adduser(*arguments):
-    output = io.StringIO()
-    call_command("adduser", *arguments, stdout=output)
-    return output.getvalue().splitlines()
 
 
 def test_it_creates_what_is_missing_and_ends_with_a_token():
@@ -48,8 +52,46 @@ def test_the_link_expires(time_machine):
         (["a@example.org", "--org", "two words"], "slug"),
         (["a@example.org", "--role", "stakeholder", "--print-token"], "stakeholder"),
         (["owner@example.org", "--org", "first", "--role", "admin"], "already .* as member"),
+        (["owner@example.org", "--org", "other", "--same-person"], "--org in which"),
     ],
 )
 def test_bad_arguments_name_their_cause(owner, arguments, cause):
     with pytest.raises(CommandError, match=cause):
         adduser(*arguments)
+
+
+NOTICE = "operator made a sign-in link"
+
+
+def test_on_an_existing_login_it_is_audited_everywhere_and_the_person_is_told(
+    owner, outsider, outbox
+):
+    person = with_password(owner)
+    assert NOTICE not in person.get("/accounts/security").text
+    operator = post(operator_link("owner@example.org", "--org", "second"))
+    assert "login.operator_entry" in actions(owner)
+    assert "login.operator_entry" in actions(outsider)
+    assert outbox()[-1].to == ["owner@example.org"]
+    assert NOTICE in outbox()[-1].body
+
+    operator.post("/accounts/notice")
+    assert NOTICE not in operator.get("/accounts/security").text
+    assert NOTICE in person.get("/accounts/security").text
+    person.post("/accounts/notice")
+    assert NOTICE not in sign_in("owner@example.org").get("/accounts/security").text
+
+
+def test_a_new_login_is_asked_to_set_a_password_and_gets_no_warning():
+    page = post(operator_link("ada@example.org")).get("/accounts/security").text
+    assert "Your link worked once" in page
+    assert NOTICE not in page
+
+
+def test_lost_second_factors_go_only_when_the_operator_says_so(owner):
+    before = with_password(owner)
+    turn_on_app(before)
+    arguments = ("owner@example.org", "--org", "first")
+    assert post(operator_link(*arguments)).answer.url == SECOND_STEP
+    assert places(post(operator_link(*arguments, "--reset-second-factors"))) == ["first"]
+    assert places(before) == []
+    assert "login.second_factors_reset" in actions(owner)

@@ -6,7 +6,7 @@ from django.core.exceptions import ValidationError
 from django.core.management import BaseCommand, CommandError, call_command
 from django.db import transaction
 
-from apps.accounts import instance, members, sign_in
+from apps.accounts import instance, logins, members, sign_in
 from apps.core.errors import Refusal
 from apps.core.processes import local_url
 from apps.tenants.actors import EVERY_SCOPE, Actor
@@ -24,8 +24,19 @@ class Command(BaseCommand):
         parser.add_argument("--org", default=instance.FIRST_ORGANISATION, metavar="SLUG")
         parser.add_argument("--role", default=Role.MEMBER.value, choices=Role.values)
         parser.add_argument("--print-token", action="store_true", help="end with a personal token")
+        parser.add_argument(
+            "--same-person",
+            action="store_true",
+            help="confirm that the member who joined with this address owns it",
+        )
+        parser.add_argument(
+            "--reset-second-factors",
+            action="store_true",
+            help="remove the login's authenticator app, passkeys and recovery codes",
+        )
 
-    def handle(self, *, email: str, org: str, role: str, print_token: bool, **_: Any) -> None:
+    def handle(self, *, email: str, org: str, role: str, print_token: bool, **flags: Any) -> None:
+        email = email.lower()
         for model, field, value in ((User, "email", email), (Organisation, "slug", org)):
             try:
                 model._meta.get_field(field).clean(value, None)  # type: ignore[union-attr]
@@ -40,12 +51,27 @@ class Command(BaseCommand):
                 organisation = members.ensure_organisation(org.lower())
                 with scope(organisation.id):
                     actor = Actor.operator(organisation.id)
-                    lines = self.admit(
-                        actor, members.ensure_member(actor, email, role), print_token
-                    )
+                    if flags["same_person"]:
+                        self.vouch_for(email)
+                    existed = User.objects.filter(email=email, email_confirmed=True).exists()
+                    member = members.ensure_member(actor, email, role)
+                    if existed:
+                        logins.note_operator_entry(member.user)
+                    if flags["reset_second_factors"]:
+                        logins.reset_second_factors(member.user)
+                    lines = self.admit(actor, member, print_token)
         except Refusal as refusal:
             raise CommandError(refusal.message) from None
+        if not existed and User.objects.filter(email=email, email_confirmed=False).exists():
+            self.stderr.write(f"This is a new login. Another uses {email} without confirming it.")
         self.stdout.write("\n".join(lines))
+
+    def vouch_for(self, email: str) -> None:
+        member = members.with_address(email)
+        if member is None:
+            raise CommandError(f"--same-person needs the --org in which {email} is a member.")
+        if not member.user.email_confirmed:
+            logins.confirm_email(member.user, email, by_operator=True)
 
     def admit(self, actor: Actor, member: Member, print_token: bool) -> list[str]:
         lines = [

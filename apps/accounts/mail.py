@@ -1,0 +1,33 @@
+"""Plain-text mail. Each template's first line is the subject."""
+
+import logging
+from typing import Any
+
+from django.conf import settings
+from django.core.mail import EmailMessage
+from django.db import transaction
+from django.template.loader import render_to_string
+
+logger = logging.getLogger(__name__)
+
+
+def compose(to: str, template: str, **facts: Any) -> EmailMessage:
+    text = render_to_string(f"accounts/mail/{template}.txt", {"site": settings.APP_URL, **facts})
+    subject, _, body = text.strip().partition("\n")
+    return EmailMessage(subject, body.strip() + "\n", to=[to])
+
+
+def deliver(message: EmailMessage) -> bool:
+    try:
+        message.send()
+    except OSError as error:
+        logger.error("Mail was not sent. Check PCP_EMAIL_URL. %r", error)
+        return False
+    return True
+
+
+def send_after_commit(to: str, template: str, **facts: Any) -> None:
+    """Where mail is set up. A failure is logged and undoes nothing."""
+    if settings.SENDS_MAIL:
+        message = compose(to, template, **facts)
+        transaction.on_commit(lambda: deliver(message))

@@ -1,0 +1,31 @@
+"""Open sign-up, which is off by default. Each newcomer gets an organisation of their own."""
+
+import secrets
+
+from django.conf import settings
+from django.db import transaction
+
+from apps.accounts import logins, members
+from apps.audit import services as audit
+from apps.core.errors import Forbidden
+from apps.tenants.actors import Actor
+from apps.tenants.models import Member, Organisation, Role
+from apps.tenants.scope import scope
+
+
+def require_open() -> None:
+    if not settings.SIGN_UP_OPEN:
+        raise Forbidden("Sign-up is closed on this server.", "Ask an admin for an invitation.")
+
+
+@transaction.atomic
+def sign_up(email: str, password: str | None) -> Member:
+    require_open()
+    user = logins.create(email, password)
+    # A slug that they chose could be the one that the operator later gives to `adduser`.
+    organisation = Organisation(slug=f"org-{secrets.token_hex(8)}", name="Personal")
+    with scope(organisation.id):
+        organisation.save()
+        actor = Actor.system(organisation.id)
+        audit.record(actor, "organisation.created", organisation.id)
+        return members.add(actor, user, Role.ADMIN)
