@@ -1,0 +1,50 @@
+"""How values are shown."""
+
+from datetime import datetime
+from typing import Any
+
+from django.db.models import CharField, Func, QuerySet, Value
+from django.db.models.functions import Concat, Left, Right, StrIndex
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from apps.tenants.models import Member
+
+TAG_LENGTH = 4
+NOTHING = "—"
+
+
+def tagged(name: Any) -> Func:
+    """A name with the end of the row's id, which tells namesakes apart."""
+    return Concat(name, Value(" #"), Right("pk", TAG_LENGTH), output_field=CharField())
+
+
+def before_the_at(field: str) -> Func:
+    """Enough to know someone by. No admin page shows a login's email."""
+    return Left(field, StrIndex(field, Value("@")) - 1)
+
+
+def named_members() -> QuerySet[Member]:
+    return Member.objects.annotate(label=tagged(before_the_at("user__email")))
+
+
+def link(url: str, text: str) -> SafeString:
+    return format_html('<a href="{}">{}</a>', url, text)
+
+
+def badge(state: str) -> SafeString:
+    """`admin.css` colours some states."""
+    return format_html('<span class="state" data-state="{}">{}</span>', state, state.capitalize())
+
+
+def shown(value: object) -> object:
+    if value is None or value == "":
+        return NOTHING
+    if isinstance(value, bool):
+        return "Yes" if value else "No"
+    if isinstance(value, int):
+        return f"{value:,}"
+    if isinstance(value, datetime):
+        text = f"{value.day} {value:%b %Y, %H:%M} UTC"
+        return format_html('<time datetime="{}">{}</time>', value.isoformat(), text)
+    return value

@@ -1,0 +1,86 @@
+"""The organisation's settings. They live here because retention reaches into other apps."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.db.models import F, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.defaultfilters import pluralize
+from django.utils import timezone
+
+from apps.accounts import members
+from apps.audit.admin.operations import attempt
+from apps.audit.admin.pages import Pages
+from apps.audit.admin.site import actor_of, member_of, site
+from apps.recording.models import Session, Topic
+from apps.tenants.models import Organisation
+
+
+class SettingsForm(forms.Form):
+    name = forms.CharField(max_length=100)
+    trash_retention_days = forms.IntegerField(
+        label="Days in the trash",
+        min_value=1,
+        max_value=members.MAX_RETENTION_DAYS,
+        help_text="After this long, topics and sessions in the trash are deleted for good.",
+    )
+    requires_second_factor = forms.BooleanField(
+        label="Require a second factor",
+        required=False,
+        help_text="Whoever has none, you included, must set one up before they go on.",
+    )
+
+    def clean(self) -> None:
+        """A shorter retention deletes what others put in the trash, so it is confirmed."""
+        days = self.cleaned_data.get("trash_retention_days")
+        if days is None or days >= self.initial["trash_retention_days"]:
+            return
+        due = {"archived_at__lt": timezone.now() - timedelta(days)}
+        count = Topic.objects.filter(**due).count() + Session.objects.filter(**due).count()
+        if not count:
+            return
+        items = f"{count:,} item{pluralize(count)}"
+        # The number of days is in the name, so that a tick confirms no other number.
+        name = f"delete_after_{days}"
+        self.fields[name] = forms.BooleanField(label=f"Delete {items} for good", required=False)
+        if not self.data.get(name):
+            message = f"This deletes {items} from people's trash now. Tick the box to confirm."
+            raise forms.ValidationError(message)
+
+
+@admin.register(Organisation, site=site)
+class SettingsPages(Pages[Organisation]):
+    place, icon = 1000, "settings"
+    title = "Settings"
+    about = "They hold for everyone in the organisation."
+    event_details = ["fields"]
+    actions = None
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Organisation]:
+        return Organisation.objects.annotate(label=F("name"))
+
+    def url_of(self, row: Organisation) -> str:
+        return self.url
+
+    def routes(self) -> list[tuple[str, Callable[..., Any], str]]:
+        return [route for route in super().routes() if route[2] in ("changelist", "history")]
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        organisation = member_of(request).organisation
+        form = SettingsForm(
+            request.POST if request.method == "POST" else None,
+            initial={name: getattr(organisation, name) for name in members.SETTINGS},
+        )
+
+        def save(**fields: Any) -> list[None]:
+            members.update_organisation(actor_of(request), **fields)
+            return []
+
+        if attempt(form, save) is None:
+            return self.render(request, "settings", title=self.title, verb="Save", form=form)
+        messages.success(request, "The settings were saved.")
+        return redirect(self.url)
