@@ -1,12 +1,12 @@
 from collections.abc import Iterable
 
 from django.contrib import admin
-from django.db.models import Case, F, Q, QuerySet, Value, When
+from django.db.models import Case, Count, F, Q, QuerySet, Value, When
 from django.http import HttpRequest
 from django.utils import timezone
 
 from apps.audit.admin import history
-from apps.audit.admin.display import badge, tagged
+from apps.audit.admin.display import badge, never_first, tagged
 from apps.audit.admin.filters import one_of, related
 from apps.audit.admin.operations import operation
 from apps.audit.admin.overview import Figure
@@ -29,7 +29,7 @@ class TokenPages(Pages[Token]):
         "Every token of the organisation. Session tokens go without their names, "
         "which may hold a private title."
     )
-    list_display = ["token", "holder", "sort", "status", "last_used_at", "expires_at"]
+    list_display = ["token", "holder", "sort", "status", "last_used", "expires"]
     facts = ["acts_for", "scopes", "created_at", "revoked_at", "id"]
     event_details = ["scopes"]
     search_fields = ["label", "=id"]
@@ -70,6 +70,14 @@ class TokenPages(Pages[Token]):
     def status(self, token: Token) -> str:
         return badge(token.status)
 
+    @admin.display(ordering=never_first("last_used_at"))
+    def last_used(self, token: Token) -> object:
+        return token.last_used_at or "Never"
+
+    @admin.display(ordering=F("expires_at").asc(nulls_last=True))
+    def expires(self, token: Token) -> object:
+        return token.expires_at or "Never"
+
     @operation(
         "Revoke",
         "They stop working from their next request on. This cannot be undone.",
@@ -87,6 +95,8 @@ class TokenPages(Pages[Token]):
         return [event for events in found for event in events], None
 
     def overview(self, request: HttpRequest) -> Iterable[Figure]:
-        tokens = Token.objects.filter(active())
-        note = f"{tokens.filter(expires_at=None).count():,} without an expiry"
-        yield Figure("Active tokens", tokens.count(), note, f"{self.url}?status=active")
+        counts = Token.objects.filter(active()).aggregate(
+            all=Count("*"), ending=Count("expires_at")
+        )
+        note = f"{counts['all'] - counts['ending']:,} without an expiry"
+        yield Figure("Active tokens", counts["all"], note, f"{self.url}?status=active")

@@ -7,7 +7,9 @@ for (const time of document.querySelectorAll("time")) {
   time.textContent = local.format(new Date(time.dateTime));
 }
 
-document.querySelector(".admin nav [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+// On a phone the menu scrolls sideways.
+const here = document.querySelector(".admin nav [aria-current]");
+if (here) here.parentElement.scrollLeft = here.offsetLeft - (innerWidth - here.offsetWidth) / 2;
 
 // Reloading the page that shows a secret must not make another.
 const once = document.querySelector("[data-shown-once]");

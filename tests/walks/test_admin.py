@@ -12,6 +12,7 @@ from urllib.parse import urlencode
 import pytest
 from django.contrib.admin.models import LogEntry
 from django.db import connection, transaction
+from django.db.models import CharField, TextField
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
@@ -49,7 +50,9 @@ def list_urls(pages, words):
     queries = [{}]
     if pages in LISTS:
         queries += [{"q": word} for word in words]
-        queries += [{"o": f"{sign}{n}"} for sign in ("", "-") for n in range(len(pages.list_display) + 1)]
+        queries += [
+            {"o": f"{sign}{n}"} for sign in ("", "-") for n in range(len(pages.list_display) + 1)
+        ]
         for it in pages.list_filter:
             queries += [{it.parameter_name: value} for value in getattr(it, "conditions", words)]
         yield from (f"{pages.url}autocomplete/?term={word}" for word in ("", *words))
@@ -150,13 +153,15 @@ def test_no_search_filter_or_order_depends_on_private_text(world, admin):
     urls = [url for pages in SECTIONS for url in list_urls(pages, words)]
     before = [read(admin.browser, url) for url in urls]
     with scope(admin.organisation.id):
-        for model in (Session, Token, *(pages.model for pages in SECTIONS)):
+        for model in (pages.model for pages in SECTIONS):
             for field in model._meta.concrete_fields:
-                if field.get_internal_type() in ("CharField", "TextField"):
+                if isinstance(field, CharField | TextField) and not field.primary_key:
                     private = {f"{field.name}__contains": world.private_text}
                     model.objects.filter(**private).update(**{field.name: "aardvark"})
         assert Topic.objects.filter(title="aardvark", description="aardvark").exists()
-    assert [url for url, text in zip(urls, before, strict=True) if read(admin.browser, url) != text] == []
+    assert [
+        url for url, text in zip(urls, before, strict=True) if read(admin.browser, url) != text
+    ] == []
 
 
 def test_a_list_takes_no_lookup_but_its_filters(admin):
@@ -169,7 +174,7 @@ def test_a_list_takes_no_lookup_but_its_filters(admin):
 
 
 def test_bad_input_is_never_a_server_error(world, admin):
-    values = ["\x00", "a" * 251, "-1", "9" * 30, "%", "\\", '"', "é"]
+    values = ["\x00", "a" * 251, "-" + "9" * 30, '" é%\\']
     for pages in LISTS:
         row = f"{pages.url}{next(iter(rows_of(pages, admin)))}/"
         places = [(pages.url, it.parameter_name) for it in pages.list_filter]

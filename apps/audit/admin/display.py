@@ -3,20 +3,20 @@
 from datetime import datetime
 from typing import Any
 
-from django.db.models import CharField, Func, QuerySet, Value
+from django.db.models import CharField, F, Func, OrderBy, QuerySet, Value
 from django.db.models.functions import Concat, Left, Right, StrIndex
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from apps.tenants.models import Member
 
-TAG_LENGTH = 4
+END_OF_ID = Right("pk", 4)
 NOTHING = "—"
 
 
-def tagged(name: Any) -> Func:
-    """A name with the end of the row's id, which tells namesakes apart."""
-    return Concat(name, Value(" #"), Right("pk", TAG_LENGTH), output_field=CharField())
+def tagged(name: Any, tag: Func = END_OF_ID) -> Func:
+    """A name with a tag, which tells namesakes apart."""
+    return Concat(name, Value(" #"), tag, output_field=CharField())
 
 
 def before_the_at(field: str) -> Func:
@@ -26,6 +26,11 @@ def before_the_at(field: str) -> Func:
 
 def named_members() -> QuerySet[Member]:
     return Member.objects.annotate(label=tagged(before_the_at("user__email")))
+
+
+def never_first(field: str) -> OrderBy:
+    """For a time that may be missing, which the two databases sort at opposite ends."""
+    return F(field).asc(nulls_first=True)
 
 
 def link(url: str, text: str) -> SafeString:

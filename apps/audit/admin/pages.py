@@ -238,7 +238,9 @@ class Pages(admin.ModelAdmin[Row]):
             return self.render(request, "form", title=self.add_verb, verb=self.add_verb, form=form)
         return self._done(request, secrets, f"The {self.opts.verbose_name} was added.")
 
-    def response_action(self, request: HttpRequest, queryset: QuerySet[Row], action_location: Any = None) -> HttpResponse:
+    def response_action(
+        self, request: HttpRequest, queryset: QuerySet[Row], action_location: Any = None
+    ) -> HttpResponse:
         chosen = next((it for it in self.operations if it.name == request.POST.get("action")), None)
         if chosen is None:
             raise Invalid("This list has no such action.", "Choose one of its buttons.")

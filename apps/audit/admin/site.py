@@ -13,7 +13,7 @@ from django.urls import include, path, reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from apps.core.errors import Invalid, NotFound, Refusal
+from apps.core.errors import Conflict, Invalid, NotFound, Refusal
 from apps.tenants.actors import Actor
 from apps.tenants.models import Member, Role
 
@@ -56,6 +56,7 @@ class Site(admin.AdminSite):
                 raise PermissionDenied
             try:
                 _check_query(request)
+                _check_organisation(request)
                 return view(request, **ids)
             except NotFound:
                 raise Http404 from None
@@ -100,6 +101,15 @@ def _check_query(request: HttpRequest) -> None:
                 f"`{name}` is longer than {MAX_QUERY_VALUE} characters, or holds a NUL.",
                 "Shorten it and try again.",
             )
+
+
+def _check_organisation(request: HttpRequest) -> None:
+    """The admin may have switched organisations in another tab since they opened the form."""
+    if request.POST.get("opened_in") not in (None, member_of(request).organisation_id):
+        raise Conflict(
+            "The form was opened in another organisation, so nothing was changed.",
+            "Switch back, or start again in this one.",
+        )
 
 
 site = Site()

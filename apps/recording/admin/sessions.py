@@ -6,12 +6,12 @@ from typing import Any
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 from django.contrib import admin
-from django.db.models import Prefetch, Q, QuerySet, Value
-from django.db.models.functions import Left
+from django.db.models import Prefetch, Q, QuerySet
+from django.db.models.functions import Left, Substr
 from django.http import HttpRequest
 
 from apps.audit.admin import history
-from apps.audit.admin.display import TAG_LENGTH, badge
+from apps.audit.admin.display import badge, never_first
 from apps.audit.admin.filters import one_of, related
 from apps.audit.admin.operations import operation
 from apps.audit.admin.overview import Chart, Figure
@@ -29,16 +29,14 @@ from apps.tenants.scope import scoped_organisation
 
 LATEST_MESSAGES = 20
 EXCERPT = 1000
+# The last digits of the time in an id. Its random part is a secret.
+TIME_DIGITS = Substr("pk", 13, 5)
 LINK = re.compile(r"\S*/[rs]/(ses_[\w-]+)\S*")
 
 
 def _cipher() -> AESSIV:
     key = organisation_key(str(scoped_organisation()))
     return AESSIV(keys.derive(key, "admin session references"))
-
-
-def _sealed(session: Session) -> bytes:
-    return _cipher().encrypt(session.id.encode(), None)
 
 
 def _readable() -> Q:
@@ -52,7 +50,7 @@ class SessionPages(TitledPages[Session]):
         "Titles and messages show only in topics that are shared with the organisation. "
         "To find the session behind a public link, search for the link."
     )
-    list_display = ["called", "person", "within", "status", "size", "last_message_at"]
+    list_display = ["called", "person", "within", "status", "size", "last_message"]
     facts = ["recording", "created_at", "trashed"]
     list_filter = [
         one_of(
@@ -70,7 +68,7 @@ class SessionPages(TitledPages[Session]):
     detail_template = "session"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Session]:
-        sessions = with_titles(super().get_queryset(request), _readable(), Value(""), Value(""))
+        sessions = with_titles(super().get_queryset(request), _readable(), "Session", TIME_DIGITS)
         return sessions.prefetch_related(with_name("owner"), Prefetch("topic", named_topics()))
 
     def get_search_results(
@@ -80,16 +78,13 @@ class SessionPages(TitledPages[Session]):
 
     def reference(self, row: Session) -> str:
         """The id, encrypted: in the clear it opens the recording URL and the public page."""
-        return urlsafe_b64encode(_sealed(row)).decode().rstrip("=")
+        return urlsafe_b64encode(_cipher().encrypt(row.id.encode(), None)).decode().rstrip("=")
 
     def key_of(self, reference: str) -> str:
         try:
             return _cipher().decrypt(urlsafe_b64decode(f"{reference}=="), None).decode()
         except (InvalidTag, ValueError):
             return ""
-
-    def label(self, row: Any) -> str:
-        return row.label or f"Session #{_sealed(row).hex()[:TAG_LENGTH]}"
 
     @admin.display(description="topic")
     def within(self, session: Session) -> str | None:
@@ -98,11 +93,15 @@ class SessionPages(TitledPages[Session]):
     def status(self, session: Any) -> str:
         if session.archived:
             return badge("in trash")
-        return badge("public" if session.public else "shared" if session.label else "private")
+        return badge("public" if session.public else "shared" if session.is_readable else "private")
 
     @admin.display(description="messages", ordering="message_count")
     def size(self, session: Session) -> int:
         return session.message_count
+
+    @admin.display(ordering=never_first("last_message_at"))
+    def last_message(self, session: Session) -> object:
+        return session.last_message_at
 
     @admin.display(description="mode")
     def recording(self, session: Session) -> str:
@@ -121,10 +120,10 @@ class SessionPages(TitledPages[Session]):
         return history.newest(Q(session_id=row.id), nouns, cursor)
 
     def detail_context(self, row: Any) -> dict[str, Any]:
-        if not row.label:
+        if not row.is_readable:
             return {}
         # One character more, by which the template knows that it was cut.
-        messages = row.messages.values("role", "base_model", text=Left("content", EXCERPT + 1))
+        messages = row.messages.values("role", text=Left("content", EXCERPT + 1))
 
         def fetch(span: int) -> list[Any]:
             latest = messages.filter(position__gt=row.last_ordinal - span)

@@ -1,10 +1,10 @@
 from typing import Any, TypeVar
 
 from django.contrib import admin
-from django.db.models import Case, F, Q, QuerySet, TextField, Value, When
+from django.db.models import Case, F, Func, Q, QuerySet, TextField, Value, When
 from django.http import HttpRequest
 
-from apps.audit.admin.display import badge, tagged
+from apps.audit.admin.display import END_OF_ID, badge, tagged
 from apps.audit.admin.filters import one_of, related
 from apps.audit.admin.operations import operation
 from apps.audit.admin.pages import Pages, link_to, with_name
@@ -24,16 +24,18 @@ def _if(readable: Q, column: str, otherwise: Any) -> Case:
     return Case(When(readable, F(column)), default=otherwise, output_field=TextField())
 
 
-def with_titles(items: QuerySet[Item], readable: Q, label: Any, key: Any) -> QuerySet[Item]:
-    """The database swaps a private title for `label`, so that no search or order can see it."""
-    items = items.annotate(label=_if(readable, "title", label), key=_if(readable, "title_key", key))
-    return items.defer("title", "title_key")
+def with_titles(items: QuerySet[Any], readable: Q, noun: str, tag: Func) -> QuerySet[Any]:
+    """The database swaps a private title for a noun and a tag, so no search or order sees it."""
+    return items.defer("title", "title_key").annotate(  # type: ignore[no-any-return]
+        label=_if(readable, "title", tagged(Value(noun), tag)),
+        key=_if(readable, "title_key", tagged(Value(noun.casefold()), tag)),
+        is_readable=Case(When(readable, True), default=False),
+    )
 
 
 def named_topics() -> QuerySet[Topic]:
-    label, key = (tagged(Value(it)) for it in ("Private topic", "private topic"))
-    topics = with_titles(Topic.objects.defer("description"), READABLE, label, key)
-    return topics.annotate(summary=_if(READABLE, "description", Value("")))
+    topics = Topic.objects.annotate(summary=_if(READABLE, "description", Value("")))
+    return with_titles(topics.defer("description"), READABLE, "Private topic", END_OF_ID)
 
 
 class TitledPages(Pages[Item]):
