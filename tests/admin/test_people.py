@@ -123,6 +123,11 @@ def test_every_token_that_the_filters_find_can_be_revoked(owner, colleague, admi
         ]
 
 
+def test_a_token_is_found_by_a_name_beyond_ascii(owner, admin):
+    owner.post("/tokens", {"name": "Clé USB"})
+    assert listed(admin.browser, TOKENS, q="clé") == ["Clé USB"]
+
+
 def test_too_many_rows_are_refused_whole(owner, admin, monkeypatch):
     monkeypatch.setattr(base, "MAX_ROWS", 1)
     response = act(admin.browser, TOKENS, "revoke", owner.token_id, select_across="1")

@@ -14,9 +14,18 @@ END_OF_ID = Right("pk", 4)
 NOTHING = "—"
 
 
+class AsWords(Func):
+    """Ids compare as bytes on PostgreSQL, and would pass that on to the text that they join."""
+
+    template = "%(expressions)s"
+
+    def as_postgresql(self, compiler: Any, connection: Any, **_: Any) -> Any:
+        return self.as_sql(compiler, connection, template='(%(expressions)s COLLATE "default")')
+
+
 def tagged(name: Any, tag: Func = END_OF_ID) -> Func:
     """A name with a tag, which tells namesakes apart."""
-    return Concat(name, Value(" #"), tag, output_field=CharField())
+    return Concat(name, Value(" #"), AsWords(tag), output_field=CharField())
 
 
 def before_the_at(field: str) -> Func:

@@ -19,8 +19,9 @@ from apps.audit.admin.pages import link_to, with_name
 from apps.audit.admin.site import site
 from apps.core import keys
 from apps.recording import storage
+from apps.recording.access import shared_topics
 from apps.recording.admin import usage
-from apps.recording.admin.topics import BY_PLACE, READABLE, TitledPages, named_topics, with_titles
+from apps.recording.admin.topics import BY_PLACE, TitledPages, named_topics, with_titles
 from apps.recording.models import Mode, Session, Topic
 from apps.recording.services import oversight
 from apps.tenants.actors import Actor
@@ -40,7 +41,7 @@ def _cipher() -> AESSIV:
 
 
 def _readable() -> Q:
-    return Q(topic__in=Topic.objects.filter(READABLE), archived_at=None)
+    return Q(topic__in=shared_topics(), archived_at=None)
 
 
 @admin.register(Session, site=site)

@@ -9,12 +9,12 @@ from apps.audit.admin.filters import one_of, related
 from apps.audit.admin.operations import operation
 from apps.audit.admin.pages import Pages, link_to, with_name
 from apps.audit.admin.site import site
+from apps.recording.access import shared_topics
 from apps.recording.models import Titled, Topic
 from apps.recording.services import oversight
 from apps.tenants.actors import Actor
 from apps.tenants.models import Member
 
-READABLE = Q(shared=True, archived_at=None, owner__removed_at=None)
 BY_PLACE = one_of("place", workspace=Q(archived_at=None), trash=~Q(archived_at=None))
 
 Item = TypeVar("Item", bound=Titled)
@@ -34,8 +34,9 @@ def with_titles(items: QuerySet[Any], readable: Q, noun: str, tag: Func) -> Quer
 
 
 def named_topics() -> QuerySet[Topic]:
-    topics = Topic.objects.annotate(summary=_if(READABLE, "description", Value("")))
-    return with_titles(topics.defer("description"), READABLE, "Private topic", END_OF_ID)
+    readable = Q(pk__in=shared_topics())
+    topics = Topic.objects.annotate(summary=_if(readable, "description", Value("")))
+    return with_titles(topics.defer("description"), readable, "Private topic", END_OF_ID)
 
 
 class TitledPages(Pages[Item]):
