@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from apps.accounts import instance, members
 from apps.tenants.scope import scope
 from apps.tokens import admin_token
-from tests.accounts.logins import PASSWORD, SECOND_STEP, app_code, invite
+from tests.accounts.logins import PASSWORD, SECOND_STEP, app_code, invite, operator_link
 from tests.browser import inspect
 
 MARKUP = "<img src=x onerror=alert(1)> " + "Long" * 15
@@ -124,3 +124,16 @@ def test_a_newcomer_joins_through_the_provider_and_meets_the_requirement(
     page.wait_for_url(f"**{SECOND_STEP}")
     press(page, "Use a passkey")
     page.wait_for_url("**/dashboard")
+
+
+def test_the_operators_link_leads_to_a_notice_and_a_password(open_page, owner):
+    page = open_page(path=operator_link("owner@example.org", "--org", "first"))
+    page.wait_for_url("**/dashboard")
+    expect(page.get_by_text("operator made a sign-in link")).to_be_visible()
+    inspect(page, "notices")
+    press(page, "Dismiss")
+    press(page, "Set a password", "link")
+    fill(page, **{"New password": PASSWORD})
+    press(page, "Save password")
+    expect(page.get_by_text("Your password is saved")).to_be_visible()
+    expect(page.locator(".notices")).to_have_count(0)

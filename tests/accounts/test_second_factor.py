@@ -1,6 +1,9 @@
+import json
+
 import pytest
 from allauth.mfa.models import Authenticator
 from django.test import Client
+from fido2.utils import websafe_encode
 
 from apps.accounts import members
 from apps.tenants.scope import scope
@@ -119,3 +122,25 @@ def test_the_middleware_costs_the_same_with_many_memberships(
     browser = owner.browser
     with django_assert_num_queries(queries):  # Session, login, memberships; the factor.
         assert len(places(browser)) == 6
+
+
+def assertion(user_handle):
+    """Well formed, and signed by nobody."""
+    client = {"type": "webauthn.get", "challenge": "AAAA", "origin": "https://testserver"}
+    parts = {
+        "clientDataJSON": json.dumps(client).encode(),
+        "authenticatorData": bytes(37),
+        "signature": b"x",
+        "userHandle": user_handle.encode(),
+    }
+    response = {name: websafe_encode(part) for name, part in parts.items()}
+    return json.dumps({"id": "AAAA", "rawId": "AAAA", "type": "public-key", "response": response})
+
+
+def test_a_malformed_passkey_is_refused_with_its_cause(owner):
+    signed_in = with_password(owner)
+    handles = (owner.member.user_id, "nobody", "a\x00")
+    for credential in ("", "{", "[1]", "7", '{"response": 1}', *map(assertion, handles)):
+        for browser, path in ((Client(), "/login/passkey"), (signed_in, "/accounts/passkeys")):
+            browser.get(path)
+            assert "not accepted" in browser.post(path, {"credential": credential}).text

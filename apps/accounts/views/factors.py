@@ -11,7 +11,7 @@ from allauth.mfa.webauthn import views as webauthn
 from allauth.mfa.webauthn.forms import AddWebAuthnForm, LoginWebAuthnForm
 from allauth.mfa.webauthn.internal.auth import begin_authentication, begin_registration
 from django import forms
-from django.db import transaction
+from django.db import DataError, transaction
 from django.http import HttpResponseBase, JsonResponse
 from django.shortcuts import redirect
 
@@ -43,7 +43,12 @@ def passkey_sign_in(request: Any) -> HttpResponseBase:
     if request.method != "POST":
         return JsonResponse({"request_options": begin_authentication()})
     form = LoginWebAuthnForm(request.POST)
-    if not form.is_valid():
+    try:
+        with transaction.atomic():
+            is_valid = form.is_valid()
+    except DataError:  # allauth looks up the passkey's user handle as it came, NUL and all.
+        is_valid = False
+    if not is_valid:
         refusal = Unauthorised("That passkey was not accepted.", "Try again, or another way in.")
         return show_refusal(request, LOGIN_PAGE, refusal, next=get_next_redirect_url(request))
     form.save()
