@@ -1,6 +1,7 @@
 """Request bodies in, answers out."""
 
 import logging
+import threading
 from collections.abc import Iterable, Iterator
 from contextvars import copy_context
 from typing import Any
@@ -14,10 +15,13 @@ from apps.core import jsontext
 from apps.core.errors import InternalError, Invalid, Refusal, TooLarge, Unavailable
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
+LONG_ANSWER_BYTES = 1024 * 1024
+DOWNLOAD_WAIT_SECONDS = 5
 JSON = "application/json"
 MARKDOWN = "text/markdown; charset=utf-8"
 
 logger = logging.getLogger(__name__)
+_downloads = threading.Semaphore(max(1, settings.WEB_THREADS - 1))
 
 
 def base_url(request: HttpRequest) -> str:
@@ -84,10 +88,33 @@ def as_refusal(error: Exception) -> Refusal:
 
 
 def stream(chunks: Iterator[bytes], content_type: str = JSON) -> StreamingHttpResponse:
-    """The chunks are made after the view returns, so they carry its tenant scope with them."""
+    """Most chunks are made after the view returns, so they carry its tenant scope with them."""
     context = copy_context()
-    in_scope = iter(lambda: context.run(next, chunks, None), None)
-    return StreamingHttpResponse(in_scope, content_type)
+    rest = iter(lambda: context.run(next, chunks, None), None)
+    start = bytearray()
+    for chunk in rest:
+        start += chunk
+        if len(start) > LONG_ANSWER_BYTES:
+            download = _download(bytes(start), rest)
+            next(download)
+            return StreamingHttpResponse(download, content_type)
+    return StreamingHttpResponse([bytes(start)], content_type)
+
+
+def _download(start: bytes, rest: Iterator[bytes]) -> Iterator[bytes]:
+    """granian waits for a reader for ever, on one of our few threads. So one is kept back."""
+    if not _downloads.acquire(timeout=DOWNLOAD_WAIT_SECONDS):
+        raise Unavailable(
+            "The server is busy sending other long answers.",
+            "Wait for the seconds in Retry-After, then send the request again.",
+            retry_after=10,
+        )
+    try:
+        yield b""  # From here on, closing the generator frees the place.
+        yield start
+        yield from rest
+    finally:
+        _downloads.release()
 
 
 def json_chunks(document: dict[str, Any]) -> Iterator[bytes]:

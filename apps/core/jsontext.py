@@ -1,5 +1,6 @@
 """JSON in and out, within the stated limits."""
 
+import json
 import re
 from datetime import datetime
 from typing import Any
@@ -28,8 +29,7 @@ class BrokenJson(Invalid):
 
 
 def loads(text: str, warnings: list[str]) -> Any:
-    if len(text) > MAX_VALUES:
-        _refuse_too_many_values(text)
+    refuse_too_many_values(text)
     if _SUSPECT_ESCAPE.search(text):
         text = _replace_unstorable_escapes(text, warnings)
     try:
@@ -49,6 +49,11 @@ def dumps(value: Any) -> bytes:
     return orjson.dumps(value, default=_encode, option=orjson.OPT_PASSTHROUGH_DATETIME)
 
 
+def from_database(value: Any) -> orjson.Fragment:
+    """A JSON column's value, for `dumps`. PostgreSQL turns 1e30 into too big an integer."""
+    return orjson.Fragment(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+
+
 def _encode(value: object) -> str:
     if isinstance(value, datetime):
         return timestamp(value)
@@ -65,9 +70,9 @@ def _replace_unstorable_escapes(text: str, warnings: list[str]) -> str:
     return _ESCAPE.sub(replace, text)
 
 
-def _refuse_too_many_values(text: str) -> None:
+def refuse_too_many_values(text: str) -> None:
     # Counted before parsing: a parsed value takes some thirty times the memory of `[],`.
-    if sum(map(text.count, ",[{")) <= MAX_VALUES:
+    if len(text) <= MAX_VALUES or sum(map(text.count, ",[{")) <= MAX_VALUES:
         return
     structure = _STRING.sub("", text, count=2 * MAX_VALUES)
     if sum(map(structure.count, ",[{")) > MAX_VALUES:

@@ -9,7 +9,7 @@ from apps.core.errors import Invalid
 
 REPLACED_WARNING = "NUL characters or lone surrogates were replaced with U+FFFD."
 
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
 
 
@@ -38,7 +38,7 @@ def clean(text: str, warnings: list[str]) -> str:
         else:
             return text
     warn(warnings, REPLACED_WARNING)
-    return _UNSTORABLE.sub("\ufffd", text)
+    return _SURROGATE.sub("\ufffd", text.replace("\x00", "\ufffd"))
 
 
 def single_line(text: str) -> str:

@@ -13,11 +13,12 @@ _BREAK = r"(?:\s|\\[nr])"
 _ARMOUR = "[A-Z0-9 ]* PRIVATE KEY(?: BLOCK)?-----"
 _BASE64 = "[A-Za-z0-9+/=]"
 
-# Each pattern has one group, the secret.
+# Each pattern has one group, the secret. None may run on over a second start of itself: the search
+# would read to the end again after each shorter secret on the way.
 PATTERNS = {
     "private key": (
         rf"(-----BEGIN{_ARMOUR}(?:"
-        rf"{_BREAK}*(?:[A-Za-z-]+: [^\n\\]*{_BREAK}+)*"
+        rf"{_BREAK}*(?:[A-Za-z-]+: (?:-?[^\n\\-])*{_BREAK}+)*"
         rf"{_BASE64}{{16,}}(?:{_BREAK}+{_BASE64}{{16,}})*"
         rf"(?:(?:{_BASE64}|{_BREAK})*-----END{_ARMOUR})?"
         rf"|(?:{_BASE64}|[.\r\n\\])+-----END{_ARMOUR}))"
@@ -35,12 +36,12 @@ PATTERNS = {
     "SendGrid key": rf"{_START}(SG\.[\w-]{{22}}\.[\w-]{{43}})",
     "Slack token": rf"{_START}(xox[abeprs]-\d[\w-]{{15,}}|xapp-\d-[\w-]{{15,}})",
     "Stripe key": rf"{_START}((?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{{20,}})",
-    "JSON Web Token": rf"{_START}(eyJ[\w-]{{10,}}\.eyJ[\w-]{{10,}}\.[\w-]{{20,}})",
+    "JSON Web Token": rf"{_START}(eyJ\w{{10,}}\.eyJ[\w-]{{10,}}\.[\w-]{{20,}})",
     # Ours, as the prompts give it. Without a label it could be any SHA-256.
     "access token": r"(?:Bearer|(?i:(?:access|admin)[ _-]token))[\s\\\"':=`*]+([0-9a-f]{64})\b",
 }
 _NAMES = list(PATTERNS)
-# RE2 takes linear time whatever the text.
+# One search by RE2 takes linear time whatever the text.
 _SECRET = re2.compile("|".join(PATTERNS.values()).encode())
 
 

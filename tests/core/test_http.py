@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apps.core import http, jsontext
-from apps.core.errors import Invalid, TooLarge
+from apps.core.errors import Invalid, TooLarge, Unavailable
 from apps.core.models import Heartbeat
 from apps.core.sql import Database
 from apps.core.tasks import heartbeat
@@ -112,3 +112,16 @@ def test_a_bad_page_request_is_refused(owner, query):
 def test_the_api_reference_is_served(client):
     assert "/api/v1/agent/sessions/{session_id}/messages" in client.get("/api/schema").text
     assert client.get("/api/docs").status_code == 200
+
+
+def test_long_answers_leave_a_thread_free_and_short_ones_never_wait(monkeypatch, settings):
+    def long_answer():
+        return http.stream(iter([b"x" * http.LONG_ANSWER_BYTES] * 3))
+
+    monkeypatch.setattr(http, "DOWNLOAD_WAIT_SECONDS", 0)
+    unread = [long_answer() for _ in range(settings.WEB_THREADS - 1)]
+    with pytest.raises(Unavailable):
+        long_answer()
+    assert http.stream(iter([b"a", b"b"])).getvalue() == b"ab"
+    unread.clear()
+    assert len(long_answer().getvalue()) == 3 * http.LONG_ANSWER_BYTES

@@ -80,7 +80,9 @@ def test_a_public_session_is_open_and_a_private_one_looks_missing(owner):
     path = f"/public/sessions/{agent.session_id}"
     assert Api().get(path).text == Api().get("/public/sessions/ses_1_missing").text
     owner.patch(agent.admin_path, {"public": True})
-    assert Api().get(path)["messages"] == agent.messages()
+    (message,) = agent.messages()
+    del message["metadata"], message["source_id"]  # The owner was never shown these.
+    assert Api().get(path)["messages"] == [message]
     assert Api().get(path)["session"]["topic_title"] == "Pottery"
 
 

@@ -147,3 +147,19 @@ def test_each_schemas_examples_fit_it_and_are_accepted(owner):
     texts = [it["example"] for it in document["canonical_formats"].values()]
     for text in (*texts, document["transcript_example"]):
         assert agent.ingest(text)["imported"]["duplicates_skipped"] > 0
+
+
+def test_a_compaction_with_huge_numbers_can_be_read_back(owner, agent):
+    agent.post(f"{agent.path}/compact", {"summary": "S", "timeline": 1e30, "decisions": [-1e30]})
+    for reply in (
+        agent.get(f"{agent.path}/compactions"),
+        agent.get(f"{agent.path}/review"),
+        owner.get("/export"),
+    ):
+        (found,) = reply["compactions"]
+        assert (float(found["timeline"]), float(found["decisions"][0])) == (1e30, -1e30)
+
+
+def test_an_accept_header_that_cannot_be_read_gives_json(agent):
+    reply = agent.get(f"/r/{agent.session_id}", Accept="text/html;a*=unknown''%41")
+    assert reply["session_id"] == agent.session_id

@@ -90,3 +90,11 @@ def test_an_exact_session_keeps_secrets(owner):
     agent = owner.new_session(mode="exact")
     assert agent.say(KEY)["warnings"] == agent.ingest(dialogue(f"x {KEY}"))["warnings"] == []
     assert agent.texts() == [KEY, f"x {KEY}"]
+
+
+@pytest.mark.parametrize("opening", ["eyJ-", "-----BEGIN PRIVATE KEY-----A: "])
+def test_secrets_amid_unfinished_ones_are_all_found(opening):
+    """Searching once read to the end again after each, which took minutes."""
+    redactor = Redactor()
+    redactor.text(f"{opening}{KEY}-" * 30_000)
+    assert redactor.found == {"GitHub token": 30_000}

@@ -7,12 +7,13 @@ from django.http import HttpResponseBase
 
 from apps.core import http
 from apps.core.api import Answer, Operation
-from apps.core.errors import Invalid, TooLarge
+from apps.core.errors import Invalid, NotFound, TooLarge
 from apps.core.paging import PageQuery, batches, page
 from apps.core.payloads import row
 from apps.recording import formats, payloads, storage
 from apps.recording.access import TOKEN_WITH_SESSION, OpenSession, agent_session, session_in_trash
 from apps.recording.api import answers
+from apps.recording.api.export import compaction_row
 from apps.recording.formats import transcript
 from apps.recording.formats.conversation import Unparseable
 from apps.recording.models import Compaction, Session
@@ -107,7 +108,7 @@ class Compactions(AgentEndpoint):
 
 
 def compaction_rows(found: list[Compaction]) -> list[Answer]:
-    return [row(answers.CompactionRow, compaction) for compaction in found]
+    return [compaction_row(compaction) for compaction in found]
 
 
 class Review(AgentEndpoint):
@@ -174,8 +175,10 @@ def ingested_fields(session: OpenSession, result: ingest.Ingested) -> Answer:
     if added:
         fields = appended_fields(session.id, added)
     else:
-        header = Session.objects.values("id", "title", "last_message_at").get(pk=session.id)
-        fields = {"messages": [], "session": header}
+        header = Session.objects.filter(pk=session.id).values("id", "title", "last_message_at")
+        if not header:
+            raise NotFound("session")
+        fields = {"messages": [], "session": header[0]}
     if plan.compactions:
         fields["compaction"] = row(answers.StoredCompaction, plan.compactions[-1])
     return {

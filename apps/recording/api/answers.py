@@ -87,17 +87,22 @@ class DryRun(Ok):
     would_add: Counts = Field(description="The part of it that is not stored yet.")
 
 
-class MessageRow(Numbered):
+class PublicMessage(Numbered):
+    """What its owner saw before sharing it. Metadata may hold whole attached files."""
+
     position: int = Field(description="Its place in reading order.")
     role: Role
     kind: Kind
     content: str
     provider: str
     base_model: str
-    source_id: str | None
-    metadata: dict[str, Any] | None
     provider_timestamp: datetime | None
     observed_at: datetime
+
+
+class MessageRow(PublicMessage):
+    source_id: str | None
+    metadata: dict[str, Any] | None
 
 
 class CompactionRow(BaseModel):
@@ -141,7 +146,7 @@ class PublicHeader(BaseModel):
 
 class PublicSession(BaseModel):
     session: PublicHeader
-    messages: list[MessageRow]
+    messages: list[PublicMessage]
 
 
 class Discovery(BaseModel):

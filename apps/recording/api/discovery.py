@@ -112,6 +112,14 @@ def _allowed_actions(request: HttpRequest, session_id: str) -> tuple[dict[str, b
     return actions, problem
 
 
+def _preferred_format(request: HttpRequest) -> str:
+    types = {"application/json": "json", "text/markdown": "md", "text/html": "html"}
+    try:
+        return types.get(request.get_preferred_type(list(types)) or "", "json")
+    except ValueError:  # Django's answer to a parameter in an unknown encoding.
+        return "json"
+
+
 class Protocol(Endpoint):
     @Operation(name="discover", answer=answers.Discovery)
     def get(self, session_id: str) -> Answer:
@@ -135,10 +143,7 @@ class RecordingUrl(Endpoint):
     def get(self, session_id: str, query: payloads.DiscoveryQuery) -> HttpResponseBase:
         """JSON by default, Markdown for `?format=md` or `Accept: text/markdown`, else a page."""
         facts = document(self.request, session_id)
-        types = {"application/json": "json", "text/markdown": "md", "text/html": "html"}
-        wanted = query.format or types.get(
-            self.request.get_preferred_type(list(types)) or "", "json"
-        )
+        wanted = query.format or _preferred_format(self.request)
         if wanted == "json":
             response = http.json_response(facts)
         else:

@@ -9,7 +9,7 @@ from django.http import HttpResponseBase
 from django.utils import timezone
 
 from apps.audit.models import Event
-from apps.core import http
+from apps.core import http, jsontext
 from apps.core.api import Answer, Operation
 from apps.core.paging import batches
 from apps.core.payloads import row
@@ -75,8 +75,15 @@ def event_row(event: Event) -> Answer:
     }
 
 
-def _compaction_row(compaction: Compaction) -> Answer:
-    return {**row(answers.CompactionRow, compaction), **_camel(compaction, "session_id created_at")}
+def compaction_row(compaction: Compaction) -> Answer:
+    return {
+        name: jsontext.from_database(value) if isinstance(value, (dict, list, int)) else value
+        for name, value in row(answers.CompactionRow, compaction).items()
+    }
+
+
+def _exported_compaction(compaction: Compaction) -> Answer:
+    return {**compaction_row(compaction), **_camel(compaction, "session_id created_at")}
 
 
 def _token_row(token: Token) -> Answer:
@@ -114,7 +121,7 @@ class Export(TokenEndpoint):
                 rows for batch in batches(sessions) for it in batch for rows in message_rows(it)
             ),
             "compactions": in_batches(
-                Compaction.objects.filter(session__in=sessions), _compaction_row
+                Compaction.objects.filter(session__in=sessions), _exported_compaction
             ),
             "session_tokens": in_batches(tokens.select_related("binding"), _token_row),
             "events": in_batches(Event.objects.filter(person_id=self.actor.person_id), event_row),

@@ -155,7 +155,10 @@ class Public(Endpoint):
         session = public_session(session_id)
         document = {
             "session": row(answers.PublicHeader, session),
-            "messages": storage.in_reading_order(OpenSession.of(session)),
+            "messages": (
+                [{name: it[name] for name in answers.PublicMessage.model_fields} for it in batch]
+                for batch in storage.in_reading_order(OpenSession.of(session))
+            ),
         }
         with scope(session.organisation_id):
             return http.stream(http.json_chunks(document))

@@ -27,6 +27,8 @@ _OPENING_FENCE = re.compile(r"\s*+(`{3,}+|~{3,}+)[\w-]*+[ \t]*+\n")
 def parse(text: str) -> Conversation:
     conversation = Conversation()
     text = clean(text, conversation.warnings).removeprefix("\ufeff").replace("\r\n", "\n")
+    if "\n" not in text.strip():
+        text = text.replace("\r", "\n")
     if text.count("\n") > MAX_LINES or text.count("[") + text.count("{") > MAX_BRACKETS:
         raise TooLarge(
             f"The text has more than {MAX_LINES:,} lines or {MAX_BRACKETS:,} brackets.",

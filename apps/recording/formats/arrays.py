@@ -1,9 +1,11 @@
 """JSON payloads: PCP's own, and the message arrays of OpenAI and Anthropic."""
 
+import re
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
+from apps.core.errors import Invalid
 from apps.core.payloads import read_time
 from apps.recording.formats import parts
 from apps.recording.formats.conversation import (
@@ -15,7 +17,7 @@ from apps.recording.formats.conversation import (
     too_many_messages,
 )
 from apps.recording.formats.parts import Part, as_text, first
-from apps.recording.formats.speakers import spoken
+from apps.recording.formats.speakers import ROLES, spoken
 
 COMPACTION_KEYS = (
     *("summary", "timeline", "decisions", "requirements", "open_questions", "artifacts"),
@@ -34,6 +36,11 @@ ARCHIVES = {
     "sessionId": "a Claude Code log",
     "payload": "a Codex log",
 }
+# Facts of an item or a payload are copied to each of its turns, so they must be short.
+MAX_FACT = 255
+
+# Agents copy "optional: a short title" from examples.
+_PLACEHOLDER_TITLE = re.compile(r"\s*+optional(?![^\s:])", re.IGNORECASE)
 
 
 def is_message(value: Any) -> bool:
@@ -71,7 +78,9 @@ def read_compaction(value: Any, conversation: Conversation) -> None:
 def _read_object(payload: Part, conversation: Conversation) -> None:
     items = payload.get("messages")
     if items is None:
-        items = [*_listed(payload.get("input")), *_listed(payload.get("output"))]
+        output = payload.get("output")
+        answer = [{"role": "assistant", "content": output}] if isinstance(output, str) else output
+        items = [*_listed(payload.get("input")), *_listed(answer)]
     elif not isinstance(items, list):
         raise Unparseable("`messages` is not a list.")
     if items:
@@ -80,8 +89,11 @@ def _read_object(payload: Part, conversation: Conversation) -> None:
         if prompt:
             _read_items([{"role": "system", "content": prompt}], payload, conversation)
         _read_items(items, payload, conversation)
-    if payload.get("compaction"):
-        read_compaction(payload["compaction"], conversation)
+    compaction = payload.get("compaction")
+    if items and compaction and isinstance(compaction, dict) and not compaction.get("summary"):
+        conversation.warn("The compaction has no `summary`, and was left out.")
+    elif compaction:
+        read_compaction(compaction, conversation)
     elif not items and "summary" in payload:
         read_compaction({key: payload.get(key) for key in COMPACTION_KEYS}, conversation)
     elif not items and "messages" not in payload:
@@ -89,8 +101,7 @@ def _read_object(payload: Part, conversation: Conversation) -> None:
     elif "summary" in payload:
         conversation.warn("`summary` beside messages is ignored. Put it under `compaction`.")
     title = first(payload, "suggested_session_title", "session_title")
-    # Agents copy "optional: a short title" from examples.
-    if isinstance(title, str) and title.lower().replace(":", " ").split()[:1] != ["optional"]:
+    if isinstance(title, str) and not _PLACEHOLDER_TITLE.match(title):
         conversation.title = title
 
 
@@ -101,27 +112,41 @@ def _listed(value: Any) -> list[Any]:
 def _read_items(items: list[Any], defaults: Part, conversation: Conversation) -> None:
     if len(items) > MAX_MESSAGES:
         raise too_many_messages()
+    shared = _model_of(defaults, "The payload")
     for number, item in enumerate(items, 1):
         place = f"Message {number}"
         if isinstance(item, list):
             raise Unparseable(f"{place} is a list, not a message.")
         if not isinstance(item, dict):
             item = {"role": "user", "content": item}
-        if "role" not in item and parts.is_aside(item):
-            turns = [parts.as_aside(item, conversation)]
+        elif "role" not in item and is_message(item.get("message")):
+            item = {**item, **item["message"]}
+        if parts.type_of(item) in ROLES and first(item, *ROLE_KEYS) is None:
+            item = {**item, "role": item["type"]}
+        if _is_unspoken(item):
+            turns = parts.as_asides(item, conversation)
         else:
             turns = _message_turns(item, place, conversation)
             if not any(turn.content.strip() for turn in turns):
                 conversation.blank_items += 1
                 conversation.warn("Messages without text were skipped.")
-        for index, turn in enumerate(turns):
-            _describe(turn, item, defaults, index if len(turns) > 1 else None)
+        _describe(turns, item, shared, place)
+        for turn in turns:
             conversation.add(turn)
+
+
+def _is_unspoken(item: Part) -> bool:
+    """Responses has many types of item besides `message`, and gains more."""
+    if "role" in item or not parts.type_of(item):
+        return False
+    return parts.is_aside(item) or not any(
+        key in item for key in (*ROLE_KEYS, *CONTENT_KEYS, *ARCHIVES, "data", "parts")
+    )
 
 
 def _message_turns(item: Part, place: str, conversation: Conversation) -> list[Turn]:
     speaker = first(item, *ROLE_KEYS)
-    carried = (*CONTENT_KEYS, "tool_calls", "function_call", "refusal", "attachments")
+    carried = (*CONTENT_KEYS, "parts", "tool_calls", "function_call", "refusal", "attachments")
     if not any(key in item for key in carried) and (speaker is None or len(item) > 1):
         raise _unknown_shape(item, f"{place} has no `content`.")
     if speaker is None:
@@ -133,7 +158,10 @@ def _message_turns(item: Part, place: str, conversation: Conversation) -> list[T
     texts: list[str] = []
     attachments = list(_listed(item.get("attachments")))
     position = None
-    for part in parts.as_parts(first(item, *CONTENT_KEYS)):
+    calls = [*_listed(item.get("tool_calls")), *_listed(item.get("function_call"))]
+    for part in parts.as_parts(_content_of(item)):
+        if len(turns) + len(calls) > MAX_MESSAGES:
+            raise too_many_messages()
         if (text := parts.text_of(part)) is not None:
             texts.append(text)
             position = len(turns) if position is None else position
@@ -149,32 +177,48 @@ def _message_turns(item: Part, place: str, conversation: Conversation) -> list[T
     own = given if isinstance(given, dict) else {"metadata": given} if given else {}
     said.metadata = {**own, **{key: fact for key, fact in facts.items() if fact}} or None
     turns.insert(len(turns) if position is None else position, said)
-    calls = [*_listed(item.get("tool_calls")), *_listed(item.get("function_call"))]
     return [*turns, *map(parts.tool_call, calls)]
 
 
-def _describe(turn: Turn, item: Part, defaults: Part, index: int | None) -> None:
-    """`index` tells apart the turns that came from one item."""
-    by_model = turn.role == "assistant" or turn.kind in ("reasoning", "tool_call")
-    facts = [item, defaults] if by_model else [item]
-    turn.provider = _name(facts, "provider")
-    turn.base_model = _name(facts, "base_model", "model")
-    source_id = as_text(item.get("source_id") or item.get("id"))
+def _content_of(item: Part) -> Any:
+    content, audio = first(item, *CONTENT_KEYS), item.get("audio")
+    heard = audio.get("transcript") if isinstance(audio, dict) else None
+    return (item.get("parts") or heard or content) if content in (None, "") else content
+
+
+def _describe(turns: list[Turn], item: Part, shared: tuple[str, str], place: str) -> None:
+    provider, model = _model_of(item, place)
+    source_id = _fact(item.get("source_id") or item.get("id"), "id", place)
+    notes = {}
     if source_id.isdecimal() and not item.get("source_id"):
         # A counter starts again in the next payload, so it identifies nothing.
-        turn.metadata = {**(turn.metadata or {}), "id": item["id"]}
-    elif source_id:
-        is_main = index is None or turn.kind == "text"
-        turn.source_id = source_id if is_main else f"{source_id}#{index}"
-    if (time := first(item, *TIME_KEYS)) is not None:
-        turn.provider_timestamp = original_time(time)
-        if turn.provider_timestamp is None:
-            turn.metadata = {**(turn.metadata or {}), "local_time": time}
+        notes["id"], source_id = item["id"], ""
+    given_time = first(item, *TIME_KEYS)
+    time = original_time(given_time)
+    if time is None and _fact(given_time, "time", place):
+        notes["local_time"] = given_time
+    for index, turn in enumerate(turns):
+        by_model = turn.role == "assistant" or turn.kind in ("reasoning", "tool_call")
+        turn.provider = provider or (by_model and shared[0]) or UNKNOWN
+        turn.base_model = model or (by_model and shared[1]) or UNKNOWN
+        turn.provider_timestamp = time
+        if source_id:
+            is_main = len(turns) == 1 or turn.kind == "text"
+            turn.source_id = source_id if is_main else f"{source_id}#{index}"
+        if notes:
+            turn.metadata = {**(turn.metadata or {}), **notes}
 
 
-def _name(sources: list[Part], *keys: str) -> str:
-    names = (as_text(first(source, *keys)).strip() for source in sources)
-    return next(filter(None, names), UNKNOWN)
+def _model_of(item: Part, place: str) -> tuple[str, str]:
+    model = first(item, "base_model", "model")
+    return _fact(item.get("provider"), "provider", place), _fact(model, "model", place)
+
+
+def _fact(value: Any, name: str, place: str) -> str:
+    text = as_text(value)
+    if len(text) > MAX_FACT:
+        raise Invalid(f"{place} has more than {MAX_FACT} characters in its {name}.", "Shorten it.")
+    return text.strip()
 
 
 def original_time(value: Any) -> datetime | None:

@@ -20,7 +20,9 @@ from apps.recording.formats.conversation import (
 )
 from apps.recording.formats.labels import ANY_LABEL
 
-_ATTRIBUTES = r"""(?P<attributes>\s(?:[^<>"']|"[^"\n]{0,500}+"|'[^'\n]{0,500}+'){0,200}+)?"""
+# No tag inside a value, or each of them would be read again as a start.
+_VALUE = "|".join(rf"{quote}(?:(?!<PCP_)[^{quote}\n]){{0,500}}+{quote}" for quote in "\"'")
+_ATTRIBUTES = rf"""(?P<attributes>\s(?:[^<>"']|{_VALUE}){{0,200}}+)?"""
 _TAG = rf"(?<!`)<PCP_(?P<tag>TRANSCRIPT|INGEST|COMPACT|APPEND){_ATTRIBUTES}>"
 _TAG_ALONE = re.compile(_TAG)
 _TAG_OR_JSON = re.compile(rf"""{_TAG}|\{{\s*+["']|\[\s*+\{{""")
@@ -30,7 +32,7 @@ _JSON_START = re.compile(r"""\s*+(?:```\w*+\s*+)?(?=\{|\[\s*+[\["{\]])""")
 _NEXT_BRACKET = re.compile(rf'(?:[^\[\]{{}}"]++|{STRING})*+([\[\]{{}}])', re.DOTALL)
 _TRAILING_COMMA = re.compile(rf"({STRING})|,(?=\s*+[\]}}])", re.DOTALL)
 _MEANT_AS_PAYLOAD = re.compile(r"""["'](?:messages|role|compaction|summary)["']\s*+:""")
-_WRAPPING = re.compile(r"</?PCP_[A-Z]++>|```\w*+|[\s,]++")
+_WRAPPING = re.compile(r"(?:</?PCP_[A-Z]++>|```\w*+|[\s,]++)*+")
 
 
 class Block(NamedTuple):
@@ -66,9 +68,10 @@ def read_blocks(text: str, conversation: Conversation) -> bool:
         position = block.end
     if not blocks or ANY_LABEL.search(text, position):
         return False
+    jsontext.refuse_too_many_values(",".join(block.body for block in blocks if block.is_json))
     edges = [0, *(edge for block in blocks for edge in (block.start, block.end)), len(text)]
     around = (text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
-    in_prose = any(_WRAPPING.sub("", piece) for piece in around)
+    in_prose = not all(map(_WRAPPING.fullmatch, around))
     used = [_read_block(block, conversation, in_prose=in_prose) for block in blocks]
     if any(used) and in_prose:
         conversation.warn("The text around the payload was left out.")

@@ -8,7 +8,7 @@ from apps.recording.formats.conversation import Conversation, Turn, aside
 Part = dict[str, Any]
 
 TEXT_TYPES = ("text", "input_text", "output_text", "refusal", "summary_text", "reasoning_text")
-ATTACHMENT_WORDS = ("image", "file", "audio", "video", "document")
+ATTACHMENT_WORDS = ("image", "file", "audio", "video", "document", "screenshot")
 
 
 def as_text(value: Any) -> str:
@@ -28,11 +28,21 @@ def type_of(value: Any) -> str:
 
 def as_parts(content: Any) -> list[Part]:
     """Content that is not made of typed parts is one text, in JSON if need be."""
-    if type_of(content) in TEXT_TYPES:
+    if type_of(content) in (*TEXT_TYPES, "computer_screenshot"):
         return [content]
-    if isinstance(content, list) and (not content or any(map(type_of, content))):
-        return [part if type_of(part) else _text_part(part) for part in content]
+    if isinstance(content, list) and (not content or any(map(_is_part, content))):
+        return [part if type_of(part) else _typed(part) for part in content]
     return [_text_part(content)]
+
+
+def _is_part(value: Any) -> bool:
+    return bool(type_of(value)) or (isinstance(value, dict) and list(value) == ["text"])
+
+
+def _typed(value: Any) -> Part:
+    if _is_part(value):
+        return _text_part(value["text"])
+    return {**value, "type": "untyped"} if isinstance(value, dict) else _text_part(value)
 
 
 def _text_part(value: Any) -> Part:
@@ -40,7 +50,11 @@ def _text_part(value: Any) -> Part:
 
 
 def text_of(part: Part) -> str | None:
-    return as_text(first(part, "text", "refusal")) if part["type"] in TEXT_TYPES else None
+    if part["type"] not in TEXT_TYPES:
+        return None
+    text = first(part, "text", "refusal")
+    is_annotated = isinstance(text, dict) and text.keys() == {"value", "annotations"}
+    return as_text(text["value"] if is_annotated else text)
 
 
 def join(texts: list[str]) -> str:
@@ -91,6 +105,17 @@ def as_aside(part: Part, conversation: Conversation) -> Turn:
             is_error=part.get("is_error"),
         )
     return tool_call(part) if is_aside(part) else aside("context", as_text(part))
+
+
+def as_asides(item: Part, conversation: Conversation) -> list[Turn]:
+    """An item without a speaker. The call of a tool that the vendor runs holds its result too."""
+    turns = [as_aside(item, conversation)]
+    if turns[0].kind == "tool_call" and (
+        output := first(item, "output", "outputs", "results", "error")
+    ):
+        result = {"type": "tool_result", "output": output, "call_id": first(item, "call_id", "id")}
+        turns.append(as_aside(result, conversation))
+    return turns
 
 
 def tool_call(call: Any) -> Turn:

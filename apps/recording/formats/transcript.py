@@ -10,7 +10,7 @@ from apps.recording.formats.labels import Label, Style
 
 _HEADING_LOOK_ALIKE = re.compile(rf"^(?=\\*+{Style.PCP.value[1:]})", Style.PCP.pattern.flags)
 _ESCAPE = re.compile(rf"^\\(?=\\*+{Style.PCP.value[1:]})", Style.PCP.pattern.flags)
-_FRONT_MATTER = re.compile(r"\A\s*+---\n((?:[\w-]++:.*+\n|[ \t-].*\n)*?)---(?:\n|\Z)")
+_FRONT_MATTER = re.compile(r"\s*+--- *\n((?:(?!--- *$)(?:[\w-]++:|[ \t-]).*+\n)*+)--- *$", re.M)
 _FRONT_MATTER_TITLE = re.compile(r"^title:(.*)$", re.MULTILINE)
 _TITLE_HEADING = re.compile(r"^# (.*)$", re.MULTILINE)
 _TIME_TAG = re.compile(r'<time datetime="([^"]{1,64})"[^>\n]{0,200}>[^<\n]{0,200}</time>')
@@ -27,7 +27,9 @@ def read(text: str, conversation: Conversation) -> bool:
     found = labels.find(text)
     if found is None:
         return False
-    style, speakers = found
+    style, speakers, are_some_fenced = found
+    if are_some_fenced:
+        conversation.warn("Speaker labels inside code fences were kept as text.")
     _read_opening(text[: speakers[0].start], style, speakers[0], conversation)
     if title := front_matter and _FRONT_MATTER_TITLE.search(front_matter[1]):
         conversation.title = title[1].strip().strip("\"'")

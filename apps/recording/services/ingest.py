@@ -13,7 +13,7 @@ from apps.recording.access import OpenSession, access_session, session_in_trash
 from apps.recording.alignment import Entry
 from apps.recording.formats.conversation import VISIBLE_ROLES, Conversation, Turn
 from apps.recording.models import Compaction, Message, Tombstone
-from apps.recording.payloads import IngestedParts
+from apps.recording.payloads import MAX_CONTENT, IngestedParts
 from apps.recording.services import compactions, messages, titles
 from apps.recording.services.cleaning import Cleaner, Fingerprints
 from apps.tenants.actors import Actor
@@ -60,8 +60,9 @@ class Found(NamedTuple):
 
 def ingest(actor: Actor, session: OpenSession, conversation: Conversation) -> Ingested:
     paste = Paste(actor, session, conversation)
+    title = conversation.title[:MAX_CONTENT]  # It is cut to size after redaction.
     with transaction.atomic():
-        if conversation.title:
+        if title:
             titles.lock_titles(actor)
         # Locked before looking, or two pastes at once would each find the other's turns missing.
         session = OpenSession.of(access_session(actor, session.id, lock=True))
@@ -72,9 +73,7 @@ def ingest(actor: Actor, session: OpenSession, conversation: Conversation) -> In
         if plan.new:
             turns = [plan.turns[index] for index in plan.new]
             positions = _make_room(session, list(plan.new.values()))
-            appended = messages.append(
-                actor, session, turns, title=conversation.title, positions=positions
-            )
+            appended = messages.append(actor, session, turns, title=title, positions=positions)
         for compaction in plan.compactions:
             compactions.store(actor, compaction)
     return Ingested(plan, appended, plan.warnings + (appended.warnings if appended else []))
