@@ -31,8 +31,8 @@ Pairs = dict[int, int]  # From an index in the paste to an index in what is stor
 def align(stored: Sequence[Entry], paste: Sequence[Entry]) -> Pairs:
     pairs = _pair_by_source(stored, paste)
     taken = set(pairs.values())
-    # A copied page has no tool traffic and an API log has; so also try with visible turns alone.
-    for visible_only in (False, True):
+    # A copied page has no tool traffic and an API log has; so first try visible turns alone.
+    for visible_only in (True, False):
         stored_at = [i for i, entry in enumerate(stored) if entry.is_visible or not visible_only]
         paste_at = [i for i, entry in enumerate(paste) if entry.is_visible or not visible_only]
         for pasted, kept in _runs([stored[i] for i in stored_at], [paste[i] for i in paste_at]):

@@ -38,6 +38,7 @@ def merge(stored, paste):
         ("sAtuBC", "ABCD", "sAtuBCD"),
         ("ABC", "sAtuBC", "sAtuBC"),
         ("AtBuCvD", "AtBCvDE", "AtBuCvDE"),
+        ("QYtABCY", "YABCY", "QYtABCY"),
     ],
 )
 def test_merging(stored, paste, merged):
