@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,6 +8,8 @@ from django.core.wsgi import get_wsgi_application
 from django.db import close_old_connections, reset_queries
 from django.http import HttpResponse
 from django.urls import get_resolver
+
+_BOUNDARY = re.compile(r"\bboundary=[^;]*")
 
 django_application = get_wsgi_application()
 get_resolver().url_patterns  # noqa: B018 - loads the views now, not during the first request
@@ -19,6 +22,10 @@ request_started.disconnect(reset_queries)
 
 
 def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+    # Bodies are UTF-8 whatever they claim, and Django fails on an odd charset before it can answer.
+    kind, _, parameters = environ.get("CONTENT_TYPE", "").partition(";")
+    if parameters:
+        environ["CONTENT_TYPE"] = ";".join([kind, *_BOUNDARY.findall(parameters)])
     response = django_application(environ, start_response)
     if not isinstance(response, HttpResponse):
         return response

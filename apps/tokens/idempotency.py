@@ -16,6 +16,7 @@ from apps.tokens.authentication import Credential
 from apps.tokens.models import RememberedAnswer
 
 MAX_KEY_LENGTH = 255
+LARGE_REQUEST = 50_000  # Past this many bytes, looking first is cheaper than working twice.
 KEPT_FOR = timedelta(hours=24)
 
 FIND = """
@@ -63,6 +64,17 @@ def once(
     secret = hashlib.blake2s(credential.secret.encode(), person=b"answers").digest()
     identity = (_digest(secret, key.encode()), credential.actor.organisation_id)
     request_digest = _digest(secret, request)
+
+    def replay() -> HttpResponse | None:
+        for first_digest, sealed_answer in database.fetch(FIND, identity):
+            if first_digest != request_digest:
+                raise KeyReused("This Idempotency-Key was already used for a different request.")
+            headers = {"Idempotent-Replayed": "true"}
+            return HttpResponse(keys.decrypt(secret, sealed_answer), http.JSON, headers=headers)
+        return None
+
+    if len(request) > LARGE_REQUEST and (replayed := replay()):
+        return replayed
     if _running.setdefault(identity[0], identity) is not identity:
         raise KeyInFlight("A request with this Idempotency-Key is still running.", retry_after=1)
     try:
@@ -71,19 +83,14 @@ def once(
             body = jsontext.dumps(answer)
             row = (answer.get("id") or subject_id, request_digest, keys.encrypt(secret, body))
             database.fetch(REMEMBER, (*identity, *row, timezone.now()))
-        return HttpResponse(body, http.JSON)
     except (IntegrityError, Refusal):
         # Also when the work was refused: what the first attempt changed may be the cause.
-        found = database.fetch(FIND, identity)
-        if not found:
-            raise
+        if replayed := replay():
+            return replayed
+        raise
     finally:
         del _running[identity[0]]
-    first_digest, sealed_answer = found[0]
-    if first_digest != request_digest:
-        raise KeyReused("This Idempotency-Key was already used for a different request.")
-    headers = {"Idempotent-Replayed": "true"}
-    return HttpResponse(keys.decrypt(secret, sealed_answer), http.JSON, headers=headers)
+    return HttpResponse(body, http.JSON)
 
 
 def forget(subject_ids: Iterable[str]) -> None:

@@ -57,6 +57,10 @@ def test_many_writers_retries_and_pastes_share_one_session(instance):
         tail = agent.get(f"{path}/review?after={WRITERS * 20}").json()["messages"]
         assert [it["content"] for it in tail] == ["once", "Q", "A"]
 
+        for odd in ("text/plain;charset=rot13", "text/plain;a*=bad''%41"):
+            sent = agent.post(f"{path}/ingest", content="AI: A", headers={"Content-Type": odd})
+            assert sent.json()["imported"]["duplicates_skipped"] == 1
+
     instance.kill(signal.SIGINT)
     assert instance.process.returncode == 0
     log = instance.log.read_text()

@@ -34,6 +34,13 @@ def test_a_key_cannot_be_used_for_another_body_or_route(agent):
     assert agent.texts() == ["Hello"]
 
 
+def test_a_large_retry_is_answered_without_doing_the_work_again(agent, monkeypatch):
+    body = {"messages": dialogue("x" * 60_000)}
+    first = send(agent, body)
+    monkeypatch.delattr(messages, "append")
+    assert send(agent, body).text == first.text
+
+
 def test_a_key_belongs_to_one_token(owner, agent):
     second = Agent(agent.session_id, owner.post(f"{agent.admin_path}/tokens")["access_token"])
     send(agent)

@@ -142,6 +142,14 @@ def test_every_part_of_the_public_page_closes_with_it(owner, agent):
         assert [Client().get(path).status_code for path in paths] == [status] * 3
 
 
+def test_the_public_page_leaves_attachments_out(owner, agent):
+    file = {"title": "Plan", "download_url": "https://example.org/private.pdf"}
+    agent.ingest([{"role": "user", "content": "See the plan", "attachments": [file]}])
+    owner.patch(agent.admin_path, {"public": True})
+    assert "private.pdf" in owner.browser.get(f"/dashboard?session={agent.session_id}").text
+    assert "private.pdf" not in Client().get(f"/s/{agent.session_id}").text
+
+
 def test_redaction_removes_a_passage_or_everything_and_is_audited(owner, agent):
     message = {
         "role": "user",
