@@ -1,15 +1,10 @@
 """The admin's pages, in an organisation with many messages and as many events."""
 
 import re
-import statistics
 import sys
-import time
 
-import httpx
-
+from benchmarks.pages import APPENDS_A_PAGE, p95_ms, signed_in
 from benchmarks.recording import Report, bench, options_parser
-
-SINGLE_APPENDS = 120
 
 
 def numbers(count):
@@ -56,13 +51,6 @@ def fill(instance, options):
         instance.query("VACUUM ANALYZE")
 
 
-def sign_in(browser, token):
-    browser.get("/login")
-    browser.post(
-        "/login", data={"token": token, "csrfmiddlewaretoken": browser.cookies["csrftoken"]}
-    )
-
-
 def pages(browser):
     """Each section, with its first row's page and history, and the costliest ways to list."""
     menu = re.search(r'<nav aria-label="Admin">(.*?)</nav>', browser.get("/admin/").text, re.DOTALL)
@@ -74,40 +62,22 @@ def pages(browser):
         yield f"/admin/{url}", f"/admin/{url}"
 
 
-def p95_ms(browser, url, times=40):
-    def once():
-        started = time.perf_counter()
-        browser.get(url).raise_for_status()
-        return 1000 * (time.perf_counter() - started)
-
-    once()
-    return statistics.quantiles([once() for _ in range(times)], n=20)[-1]
-
-
 def main():
     parser = options_parser(__doc__)
     parser.add_argument("--messages", type=int, default=1_000_000)
     parser.add_argument("--sessions", type=int, default=10_000)
-    parser.add_argument("--embedded", action="store_true", help="on SQLite")
+    parser.add_argument("--sqlite", action="store_true")
     parser.add_argument("--appends", type=float, help="single appends a second, if already known")
     options, report = parser.parse_args(), Report()
-    with (
-        bench(options, embedded=options.embedded) as it,
-        httpx.Client(base_url=it.instance.url) as browser,
-    ):
-        limit = 1000 * SINGLE_APPENDS / (options.appends or it.medians(it.appends(1))[0].rate)
-        fill(it.instance, options)
-        sign_in(browser, it.instance.admin_token)
+    with bench(options, embedded=options.sqlite) as running:
+        rate = options.appends or running.medians(running.appends(1))[0].rate
+        fill(running.instance, options)
+        browser = signed_in(running.instance)
         for name, url in pages(browser):
-            took = p95_ms(browser, url)
-            report.row(
-                name,
-                f"p95 {took:.0f} ms",
-                f"{limit:.0f} ms",
-                f"{took / limit:.2f}",
-                "under 1",
-                took < limit,
-            )
+            p95 = p95_ms(browser, url)
+            cost = p95 * rate / 1000
+            figures = (f"{p95:.0f} ms", f"A {rate:,.0f}/s", f"{cost:.0f}")
+            report.row(name, *figures, APPENDS_A_PAGE, cost <= APPENDS_A_PAGE)
     sys.exit(report.missed)
 
 

@@ -155,7 +155,7 @@ class InvitationPages(Pages[Invitation]):
         invitation, url = invitations.invite(
             actor_of(request), **fields, base_url=base_url(request)
         )
-        advice = "Send it to them alone: whoever opens it can join."
+        advice = "Whoever opens it can join. Where mail is set up, it was also sent to them."
         return Secret(f"Invitation for {invitation.email}", url, advice)
 
     @operation(

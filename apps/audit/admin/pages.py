@@ -65,7 +65,7 @@ class Pages(admin.ModelAdmin[Row]):
     detail_template = "detail"
 
     change_list_template = "admin/list.html"
-    list_per_page = 50
+    list_per_page = 25
     ordering = ["-pk"]  # Ids start with their time.
     paginator = NearestPage
     show_full_result_count = False
