@@ -27,7 +27,10 @@ def check_instance_secret(*, databases: Sequence[str] | None, **_: Any) -> list[
         if wrapped:
             keys.unwrap(wrapped)
     except keys.DecryptionError:
-        message = "PCP_INSTANCE_SECRET is not the secret that this database was created with."
-        hint = "Restore that value, or the file `instance-secret` in the data folder."
+        message = "PCP_INSTANCE_SECRET is not the secret that protects this database's keys."
+        hint = (
+            "Restore that value, or the file `instance-secret` in the data folder. "
+            "If `retinue rotate_secret` was interrupted, run it again."
+        )
         return [checks.Error(message, hint, id="retinue.E001")]
     return []

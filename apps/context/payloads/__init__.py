@@ -1,0 +1,58 @@
+"""Bodies that refuse what they do not know, and say what they would take."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic_core import PydanticCustomError
+
+from apps.core.payloads import Payload, validate
+from apps.core.text import single_line
+
+
+def problem(message: str) -> PydanticCustomError:
+    return PydanticCustomError("invalid", message)
+
+
+class Exact(Payload):
+    # Built on first use: a process that serves no context pays no memory for it.
+    model_config = ConfigDict(extra="forbid", defer_build=True, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def refuse_unknown_keys(cls, given: Any) -> Any:
+        for key in given if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                valid = ", ".join(cls.model_fields)
+                raise problem(f"The key {key[:40]!r} is unknown. The valid keys are {valid}")
+        return given
+
+    @classmethod
+    def read(cls, given: Any) -> Self:
+        return validate(cls, given)
+
+
+def _one_line(text: str) -> str:
+    if not (line := single_line(text)):
+        raise problem("The text is blank")
+    return line
+
+
+def one_of(names: Any) -> Any:
+    """For a name that comes from one of the protocol's tables."""
+
+    def check(name: str) -> str:
+        if name not in names:
+            raise problem(f"Input should be one of {', '.join(names)}")
+        return name
+
+    return AfterValidator(check)
+
+
+Label = Annotated[str, Field(max_length=60), AfterValidator(_one_line)]
+Line = Annotated[str, Field(max_length=256), AfterValidator(_one_line)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Values = Annotated[
+    list[str],
+    Field(max_length=20, description="Names or emoji. One may stand without a list."),
+    BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
+]

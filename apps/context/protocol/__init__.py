@@ -1,0 +1,1 @@
+"""VCP's context layer as plain functions: they import no Django, and are handed the time."""
