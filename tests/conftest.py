@@ -30,7 +30,8 @@ def django_db_setup(django_db_setup, django_db_blocker):
 
 
 @pytest.fixture(autouse=True)
-def quick_passwords(settings):
+def quick_settings(settings):
+    settings.WHITENOISE_AUTOREFRESH = True  # Or each new client would index the static files.
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 
 

@@ -24,6 +24,12 @@ class Event(TenantModel):
         indexes = [
             models.Index(fields=["organisation", "created_at"], name="event_by_organisation"),
             models.Index(fields=["session_id", "created_at"], name="event_by_session"),
+            # Appends, which are most events, have a session and so write nothing here.
+            models.Index(
+                fields=["subject_id", "created_at"],
+                condition=models.Q(session_id=""),
+                name="event_by_subject",
+            ),
         ]
 
     def __str__(self) -> str:

@@ -55,6 +55,11 @@ class Migration(migrations.Migration):
                         fields=["organisation", "created_at"], name="event_by_organisation"
                     ),
                     models.Index(fields=["session_id", "created_at"], name="event_by_session"),
+                    models.Index(
+                        condition=models.Q(("session_id", "")),
+                        fields=["subject_id", "created_at"],
+                        name="event_by_subject",
+                    ),
                 ],
             },
         ),
