@@ -13,6 +13,15 @@ BODIES = {
     "propose_norm": {"description": "Say when you are unsure"},
     "hand_torch": {},
 }
+FORMS = {
+    "state-preset": {"preset": "in_a_hurry"},
+    "state-signal": {"dimension": "energy_level", "value": "wired"},
+    "state-situation": {"dimension": "space", "value": "home"},
+    "state-settings": {"setting": "infer_body_signals", "value": "on"},
+    "state-relationship": {"standing": "advisory"},
+    "profiles": {"name": "Work"},
+    "profile": {"name": "Work", "preference_model.overall_confidence": "1"},
+}
 CHANGES_NOTHING = {"decode_context"}
 
 

@@ -134,7 +134,7 @@ class SelfReportRow(Described):
 
 
 class RelationshipAnswer(Described):
-    party_id: str
+    id: str = Field(description="The agent's party id.")
     trust_level: relational.Trust
     standing: relational.Standing
     continuity_depth: int
@@ -225,7 +225,7 @@ def profile(person: PersonContext, row: Profile, *, whole: bool = False) -> Answ
 def relationship(party: Party, relation: relational.Relation) -> Answer:
     report = relation.report
     return {
-        "party_id": party.id,
+        "id": party.id,
         "trust_level": relation.trust_level,
         "standing": relation.standing,
         "continuity_depth": relation.continuity_depth,

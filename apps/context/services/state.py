@@ -5,7 +5,7 @@ from apps.context.protocol import wire
 from apps.context.protocol.dimensions import BODY, PERSONAL, SITUATIONAL
 from apps.context.protocol.presets import EVERYDAY
 from apps.context.protocol.state import DECLARED, Signal, State, Update
-from apps.context.selectors import PersonContext
+from apps.context.selectors import PersonContext, context_of
 from apps.context.services.changes import changing
 from apps.core.errors import Forbidden, Invalid
 from apps.tenants.actors import Actor
@@ -72,8 +72,8 @@ def configure(actor: Actor, body: SettingsChange) -> PersonContext:
     return person
 
 
-def save_preset(actor: Actor, person: PersonContext, name: str) -> None:
-    text = wire.encode(person.state.context(hearsay=False))
+def save_preset(actor: Actor, name: str) -> None:
+    text = wire.encode(context_of(actor.person_id).state.context(hearsay=False))
     configure(actor, SettingsChange.read({"presets": {name: text}}))
 
 
