@@ -41,7 +41,7 @@ def furnish(instance, name, profile, profiles, agents, history):
     browser.post(
         "/login", data={"token": token, "csrfmiddlewaretoken": browser.cookies["csrftoken"]}
     )
-    browser.headers |= {"X-CSRFToken": browser.cookies["csrftoken"]}
+    browser.headers["X-CSRFToken"] = browser.cookies["csrftoken"]
     return person, browser, agent, f"/profiles/{profile_id}", party_id
 
 

@@ -66,6 +66,8 @@ class PersonContext:
             if vault.sealed_state:
                 self.state = self.key.open(State, vault.sealed_state)
         before, machine = self.moment, replace(self.state.machine)
+        # Another host's clock may be ahead of ours, and a signal must never rise again.
+        self.now = now = max(now, self.state.settled_at)
         self.state.settle(now)
         # What has faded since the row was written.
         self.faded = transitions.detect(before, self.moment, "decay", now)

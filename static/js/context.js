@@ -12,6 +12,11 @@ if (board) {
     if (document.hidden || isBusy) event.preventDefault();
   });
 
+  board.addEventListener("change", ({ target }) => {
+    if (!target.matches("[data-exclusive]:checked")) return;
+    for (const box of target.form.querySelectorAll("[data-exclusive]")) box.checked = box === target;
+  });
+
   // Each answer replaces the board, so what the person opened, typed or focused is carried over.
   board.addEventListener("htmx:beforeSwap", ({ detail }) => {
     const sender = detail.requestConfig.elt;

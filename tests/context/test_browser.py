@@ -44,7 +44,11 @@ def test_how_i_am_now(open_page, owner, helper):
     expect(page.get_by_text("A history is kept")).to_be_visible()
     inspect(page, "state")
 
+    expect(page.locator(".statements [aria-current]")).to_contain_text("in a hurry")
+    page.get_by_role("checkbox", name="Home").check()
+    expect(wire).to_contain_text("📍🏡")
     page.get_by_role("checkbox", name="Office").check()
+    expect(wire).to_contain_text("📍🏢‖")
     expect(page.locator("#chosen")).to_contain_text("Work (automatic)")
     page.get_by_role("button", name="Accept: Say <b>when</b>").click()
     expect(page.get_by_text("Proposed:")).to_have_count(0)

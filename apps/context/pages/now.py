@@ -7,6 +7,7 @@ from apps.context.api import answers
 from apps.context.pages import words
 from apps.context.protocol import wire
 from apps.context.protocol.dimensions import PERSONAL, SITUATIONAL
+from apps.context.protocol.flags import BY_CONSENT
 from apps.context.protocol.presets import EVERYDAY
 from apps.context.protocol.protection import GUIDANCE, ORDER
 from apps.context.protocol.relational import CODES, Relation
@@ -22,6 +23,11 @@ TITLES = {
     "body_signals": "Body",
 }
 FIRST_DIMENSIONS = ("space", "company", "time")
+# On the page, ticking one of these unticks the others: whoever comes home has left the office.
+ONE_AT_A_TIME = {
+    "space": ("home", "office", "school", "hospital", "transit"),
+    "time": ("morning", "midday", "evening", "night"),
+}
 HISTORY_SHOWN = 20
 AGENTS_SHOWN = 50
 PLOT_WIDTH, PLOT_POINTS = 200, 60
@@ -53,7 +59,7 @@ def shown(person: PersonContext) -> dict[str, Any]:
         "profile": profile,
         "shareable": shareable,
         "public": list(map(words, shareable.public.values())) if shareable else [],
-        "flags": sorted(map(words, profile.flags)) if profile else [],
+        "flags": sorted(map(words, profile.flags - {BY_CONSENT})) if profile else [],
         "relations": [_relation(*pair) for pair in person.relations(agents)],
         "history": [person.past(row) for row in history] if person.settings.keep_history else [],
     }
@@ -61,9 +67,13 @@ def shown(person: PersonContext) -> dict[str, Any]:
 
 def _preset(person: PersonContext, name: str, statement: str, text: str) -> dict[str, Any]:
     wanted, live = wire.decode(text), person.state.context()
+    tapped = {
+        key: (it.value, it.intensity)
+        for key, it in person.state.signals.items()
+        if it.origin.source == "preset" and it.origin.rank == DECLARED
+    }
     holds = wanted.pairs <= live.pairs and all(
-        key in live.personal and live.personal[key].value == it.value
-        for key, it in wanted.personal.items()
+        tapped.get(key) == (it.value, it.intensity) for key, it in wanted.personal.items()
     )
     symbols = [PERSONAL[it].symbol for it in wanted.personal] or [text[0]]
     is_own = name in person.settings.presets
@@ -115,6 +125,7 @@ def _situational(person: PersonContext, name: str) -> dict[str, Any]:
         "values": [
             (value, emoji, words(value)) for value, emoji in SITUATIONAL[name].emoji.items()
         ],
+        "exclusive": ONE_AT_A_TIME.get(name, ()),
         "chosen": [it.value for it in live],
         "not_own": [it for it in live if it.origin.rank < DECLARED],
         "expires_at": min((it.expires_at for it in live if it.expires_at), default=None),

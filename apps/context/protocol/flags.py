@@ -15,6 +15,7 @@ RAISED_BY = {
     "health_considerations": ("health_conditions", "health_condition", "health_appointments"),
 }
 FLAGS = tuple(RAISED_BY)
+BY_CONSENT = "health_considerations"  # The other flags go to any party that is connected.
 
 # Names that are private wherever they are put.
 PRIVATE_NAMES = frozenset(
