@@ -10,7 +10,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from django.conf import settings
-from django.core.management import CommandError
+from django.core.management import BaseCommand, CommandError
+from django.db import connection
 
 from apps.core.lifetime import SUPERVISED
 
@@ -36,6 +37,12 @@ def free_address() -> str:
             "Stop what uses the port, or choose another."
         ) from None
     return str(address[0])
+
+
+def check_instance(command: BaseCommand) -> None:
+    """A process with the wrong secret would run, but could read none of the stored keys."""
+    command.check(databases=["default"], tags=["instance"])
+    connection.close()  # A child process must not inherit it.
 
 
 def is_listening(address: str) -> bool:

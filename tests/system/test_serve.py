@@ -118,9 +118,10 @@ def test_the_worker_purges_old_trash_and_no_child_outlives_the_command(instance)
     os.kill(instance.process.pid, signal.SIGKILL)
     wait_for(lambda: not instance.processes(), "the children to stop")
 
-    refused = instance.run("serve", PCP_INSTANCE_SECRET="another secret " * 3)
-    assert refused.returncode == 1
-    assert "PCP_INSTANCE_SECRET is not the secret" in refused.stderr
+    for command in ("serve", "worker"):
+        refused = instance.run(command, PCP_INSTANCE_SECRET="another secret " * 3)
+        assert refused.returncode == 1
+        assert "PCP_INSTANCE_SECRET is not the secret" in refused.stderr
 
 
 def test_a_taken_port_stops_start_up(instance):

@@ -5,7 +5,6 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand
-from django.db import connection
 
 import apps
 from apps.core import processes
@@ -16,8 +15,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         address = processes.free_address()
-        self.check(databases=["default"], tags=["instance"])
-        connection.close()
+        processes.check_instance(self)
         shape = map(str, (settings.PORT, settings.WEB_WORKERS, settings.WEB_THREADS))
         # With -P and our own root, a stray `config/` in the working folder cannot shadow ours.
         root = str(Path(apps.__file__).parents[1])
