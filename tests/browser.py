@@ -51,6 +51,12 @@ def open_page(chromium, live_server):
     assert [problem for page in pages for problem in page.problems] == []
 
 
+def expect_refusals(page, *statuses):
+    """Chromium and htmx log each refused request as an error. These were meant."""
+    logged = [f"{words} {status} " for status in statuses for words in ("status of", "Error Code")]
+    page.problems[:] = [it for it in page.problems if not any(part in it for part in logged)]
+
+
 def inspect(page, name):
     """Fails on a serious accessibility finding, or on a page wider than a phone.
 

@@ -10,24 +10,25 @@ from allauth.mfa.adapter import DefaultMFAAdapter
 from allauth.mfa.models import Authenticator
 from django.conf import settings
 from django.contrib.auth import logout
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils.http import url_has_allowed_host_and_scheme
 
 from apps.accounts import logins
 from apps.accounts.middleware import MEMBER_KEY, TOKEN_KEY, choose_member
-from apps.accounts.sign_in import SIGNED_IN_AT_KEY, SUGGEST_PASSWORD_KEY, WAY_KEY, Way
-from apps.audit import services as audit
+from apps.accounts.sign_in import SIGNED_IN_AT_KEY, SUGGEST_PASSWORD_KEY, WAY_KEY, Way, record_entry
 from apps.core import keys
-from apps.tenants.actors import Actor
 from apps.tenants.models import User
-from apps.tenants.scope import scope
 
 
 class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     def pre_login(self, request: HttpRequest, user: User, **options: Any) -> None:
         """Whatever the browser could do before, it starts from nothing."""
         logout(request)
+
+    def is_safe_url(self, url: str) -> bool:
+        """allauth's own raises on a malformed address."""
+        return url_has_allowed_host_and_scheme(url, {self.request.get_host()})
 
     def get_login_stages(self) -> list[str]:
         return ["apps.accounts.adapter.SecondFactorStage"]
@@ -45,9 +46,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
             }
         )
         if member := choose_member(request):
-            with scope(member.organisation_id), transaction.atomic():
-                actor = Actor.person(member)._replace(token_id=entry.get(TOKEN_KEY))
-                audit.record(actor, "member.signed_in", member.id, details={"way": way})
+            record_entry(request, member)
         return super().post_login(request, user, **options)
 
     def is_open_for_signup(self, request: HttpRequest) -> bool:

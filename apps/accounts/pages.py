@@ -14,7 +14,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from apps.core.errors import NotFound, Refusal
+from apps.core.errors import Conflict, NotFound, Refusal
 from apps.tenants.actors import Actor
 from apps.tenants.models import Member, Role
 
@@ -24,6 +24,10 @@ Ids = ParamSpec("Ids")
 class PersonRequest(HttpRequest):
     member: Member
     actor: Actor
+
+
+class StalePage(Conflict):
+    """Going back would not show the page that it came from."""
 
 
 View = Callable[Concatenate[PersonRequest, Ids], HttpResponseBase]
@@ -47,10 +51,23 @@ def go_to(request: HttpRequest, url: str) -> HttpResponse:
     return HttpResponse(headers={"HX-Redirect": url}) if is_htmx(request) else redirect(url)
 
 
-def back(request: HttpRequest) -> HttpResponse:
+def _came_from(request: HttpRequest) -> str:
     url = request.headers.get("Referer", "")
-    is_ours = url_has_allowed_host_and_scheme(url, {request.get_host()})
-    return go_to(request, url if is_ours else "/")
+    return url if url_has_allowed_host_and_scheme(url, {request.get_host()}) else "/"
+
+
+def back(request: HttpRequest) -> HttpResponse:
+    return go_to(request, _came_from(request))
+
+
+def _require_same_member(request: PersonRequest) -> None:
+    """Tabs share one sign-in, so `frame.js` says whose page this was when it was opened."""
+    opened_by = request.headers.get("X-Opened-By") or request.POST.get("opened_by")
+    if opened_by not in (None, request.member.id):
+        raise StalePage(
+            f"Another tab switched to {request.member.organisation}, so nothing was done here.",
+            "Switch back, or start again there.",
+        )
 
 
 def person_page(*methods: str) -> Callable[[View[Ids]], Callable[..., HttpResponseBase]]:
@@ -60,14 +77,14 @@ def person_page(*methods: str) -> Callable[[View[Ids]], Callable[..., HttpRespon
         @wraps(view)
         def guarded(request: Any, *args: Any, **ids: Any) -> HttpResponseBase:
             if not request.user.is_authenticated:
-                wanted = (
-                    "/" if request.method == "POST" or is_htmx(request) else request.get_full_path()
-                )
+                is_page = request.method != "POST" and not is_htmx(request)
+                wanted = request.get_full_path() if is_page else _came_from(request)
                 return go_to(request, redirect_to_login(wanted).url)
             if request.member is None or request.member.role == Role.STAKEHOLDER:
                 return render(request, "accounts/no_workspace.html", status=403)
             request.actor = Actor.person(request.member)
             try:
+                _require_same_member(request)
                 with timezone.override(time_zone_of(request)):
                     return view(request, *args, **ids)
             except Refusal as refusal:
@@ -85,7 +102,7 @@ def refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:
         return HttpResponse(refusal.message, "text/plain; charset=utf-8", refusal.status)
     if isinstance(refusal, NotFound):
         raise Http404
-    if request.method != "POST":
+    if request.method != "POST" or isinstance(refusal, StalePage):
         return render(request, "refused.html", {"refusal": refusal}, status=refusal.status)
     messages.error(request, refusal.message)
     return back(request)

@@ -57,6 +57,14 @@ def enter(
     return response
 
 
+def record_entry(request: HttpRequest, member: Member) -> None:
+    """To an organisation, switching into it is signing in. It learns nothing of the other one."""
+    actor = Actor.person(member)._replace(token_id=request.session.get(TOKEN_KEY))
+    details = {"way": request.session.get(WAY_KEY)}
+    with scope(member.organisation_id), transaction.atomic():
+        audit.record(actor, "member.signed_in", member.id, details=details)
+
+
 def use_password(request: HttpRequest, email: str, password: str) -> User:
     attempt = throttle.count(request, "login_failed", email)
     user = auth.authenticate(request, email=email, password=password)

@@ -41,8 +41,9 @@ class Line(NamedTuple):
     at: datetime
 
 
-def latest_event_id(session: Session) -> str:
-    events = Event.objects.filter(session_id=session.id).order_by("-created_at")
+def latest_event_id(session_id: str) -> str:
+    """Read it before the session, so that a change between the two is not missed."""
+    events = Event.objects.filter(session_id=session_id).order_by("-created_at")
     return events.values_list("pk", flat=True).first() or ""
 
 

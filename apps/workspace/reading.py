@@ -39,7 +39,8 @@ class Shown:
 
     def __init__(self, row: dict[str, Any], text: str, *, is_cut: bool) -> None:
         self.id, self.ordinal, self.position = row["id"], row["ordinal"], row["position"]
-        self.role, self.edited = row["role"], row["edited_at"] is not None
+        self.role = row["role"]
+        self.edited_at = row["edited_at"].isoformat() if row["edited_at"] else ""
         self.model = "" if row["base_model"] == UNKNOWN else row["base_model"]
         self.text, self.is_cut = text, is_cut
         self.is_folded = self.role in ASIDES and row["kind"] != "unlabelled"

@@ -2,12 +2,20 @@
 import { toast, toasts } from "./page.js";
 
 export const sheet = document.getElementById("sheet");
-const csrfToken = () => document.querySelector("[name=csrfmiddlewaretoken]").value;
+const { member } = document.querySelector(".frame").dataset;
+// From the cookie, because signing in again in another tab replaces it.
+const csrfToken = () => document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1] ?? "";
+
+document.addEventListener("formdata", ({ target, formData }) => {
+  if (target.getAttribute("method") !== "post") return;
+  formData.set("csrfmiddlewaretoken", csrfToken());
+  formData.set("opened_by", member);
+});
 
 /** Submits a form that is not on the page. */
 export function post(action, fields) {
   const form = Object.assign(document.createElement("form"), { method: "post", action, hidden: true });
-  for (const [name, value] of Object.entries({ ...fields, csrfmiddlewaretoken: csrfToken() })) {
+  for (const [name, value] of Object.entries(fields)) {
     form.append(Object.assign(document.createElement("input"), { name, value }));
   }
   document.body.append(form);
@@ -89,6 +97,25 @@ document.addEventListener("keydown", (event) => {
 
 document.addEventListener("htmx:configRequest", ({ detail }) => {
   detail.headers["X-CSRFToken"] = csrfToken();
+  detail.headers["X-Opened-By"] = member;
+});
+
+/** Whether a field marked `data-draft` holds text that is not saved. */
+const hasDraft = (area) => [...area.querySelectorAll("[data-draft]")].some((it) => it.value !== it.defaultValue);
+
+addEventListener("beforeunload", (event) => hasDraft(document) && event.preventDefault());
+
+sheet.addEventListener("cancel", async (event) => {
+  if (!hasDraft(sheet) || !event.cancelable) return;
+  event.preventDefault();
+  if (await confirmed({ confirm: "Discard your changes?", detail: "They are not saved.", yes: "Discard" })) sheet.close();
+});
+
+document.addEventListener("htmx:beforeOnLoad", (event) => {
+  const wantsSignIn = /^\/(login|accounts)\b/.test(event.detail.xhr.getResponseHeader("HX-Redirect"));
+  if (!wantsSignIn || !hasDraft(document)) return;
+  event.preventDefault();
+  toast("Sign in again in another tab, then go on here. Your text is kept.", "error");
 });
 
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
@@ -111,10 +138,11 @@ sheet.addEventListener("close", () => {
   sheet.replaceChildren(); // It may hold a token.
 });
 
-// Polling fails quietly and tries again; see session.js.
+// Polling tries again by itself, so it speaks only of a refusal.
 document.addEventListener("htmx:responseError", ({ detail: { xhr, elt } }) => {
   const isOurs = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
-  if (elt.id !== "poller") toast(isOurs ? xhr.responseText : "That did not work. Reload the page.", "error");
+  if (isOurs) toast(xhr.responseText, "error");
+  else if (elt.id !== "poller") toast("That did not work. Try again, or reload the page.", "error");
 });
 document.addEventListener("htmx:sendError", ({ detail: { elt } }) => {
   if (elt.id !== "poller") toast("The server cannot be reached. Try again in a moment.", "error");

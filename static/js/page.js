@@ -1,8 +1,11 @@
 // What every page may use, by data attribute: the CSP allows no inline script.
 
+const RESEND_AFTER_MS = 3000;
+
 export const toasts = document.getElementById("toasts");
 
 export function toast(text, level = "info") {
+  if ([...toasts.children].some((shown) => shown.textContent === text)) return;
   const item = Object.assign(document.createElement("p"), { className: "note", textContent: text });
   item.dataset.level = level;
   toasts.append(item);
@@ -36,7 +39,25 @@ document.addEventListener("click", async ({ target }) => {
   }
   const opener = target.closest("[data-open]");
   if (opener) document.getElementById(opener.dataset.open).showModal();
-  target.closest("[data-close]")?.closest("dialog").close();
+  const dialog = target.closest("[data-close]")?.closest("dialog");
+  if (dialog?.dispatchEvent(new Event("cancel", { cancelable: true }))) dialog.close(); // As Escape does.
+});
+
+// A double click is one press, and an impatient second press does not send a form again.
+document.addEventListener(
+  "click",
+  (event) => {
+    if (event.detail < 2 || !event.target.closest("button")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
+);
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (event.defaultPrevented || form.getAttribute("method") !== "post") return;
+  if (event.timeStamp - form.sentAt < RESEND_AFTER_MS) event.preventDefault();
+  else form.sentAt = event.timeStamp;
 });
 
 document.addEventListener("change", ({ target }) => {

@@ -17,7 +17,11 @@ function start(file) {
   corrections = { speakers: {}, split: false, first_row: 0 };
   htmx.trigger(preview, "htmx:abort");
   preview.replaceChildren(); // What was shown is no longer what would be added.
-  if (file?.size) pause = setTimeout(() => send("preview"), 250);
+  if (!file?.size) return;
+  const again = Object.assign(document.createElement("button"), { className: "btn", textContent: "Preview" });
+  Object.assign(again.dataset, { variant: "outline", paste: "preview" }); // It stays if the request fails.
+  preview.append(again);
+  pause = setTimeout(() => send("preview"), 250);
 }
 
 box.addEventListener("input", () => {
@@ -27,6 +31,11 @@ box.addEventListener("input", () => {
 picker.addEventListener("change", () => {
   box.value = "";
   start(picker.files[0]);
+});
+
+// Once the text is stored, leaving the page loses nothing.
+preview.addEventListener("htmx:beforeOnLoad", ({ detail }) => {
+  if (detail.xhr.getResponseHeader("HX-Redirect")?.startsWith("/dashboard")) box.value = "";
 });
 
 preview.addEventListener("change", async ({ target }) => {
@@ -39,7 +48,9 @@ preview.addEventListener("change", async ({ target }) => {
 });
 
 preview.addEventListener("click", async ({ target }) => {
-  if (target.dataset.paste === "split") {
+  if (target.dataset.paste === "preview") {
+    send("preview");
+  } else if (target.dataset.paste === "split") {
     corrections = { ...corrections, speakers: {}, split: true };
     send("preview");
   } else if (target.dataset.paste === "add") {

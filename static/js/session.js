@@ -8,17 +8,22 @@ const sessionUrl = document.querySelector(".session").dataset.url;
 const poller = document.getElementById("poller");
 const toEnd = document.getElementById("to-end");
 const currentRow = () => document.querySelector("#tree [aria-current]");
+const isAtEnd = () => distanceToEnd() < 120;
 const lastMessageId = () => [...messages.querySelectorAll("article")].at(-1)?.id;
 
-poller.addEventListener("htmx:beforeRequest", (event) => document.hidden && event.preventDefault());
-poller.addEventListener("htmx:responseError", ({ detail }) => {
-  if (detail.xhr.status !== 404) return;
-  poller.remove();
+// The poller stays on the page when it stops, because other requests wait their turn on it.
+let isGone = false;
+poller.addEventListener("htmx:beforeRequest", (event) => (document.hidden || isGone) && event.preventDefault());
+poller.addEventListener("htmx:configRequest", ({ detail }) => (detail.parameters.following = isAtEnd()));
+poller.addEventListener("htmx:responseError", (event) => {
+  if (event.detail.xhr.status !== 404) return;
+  event.stopPropagation();
+  isGone = true;
   toast("This session is no longer available.", "error");
 });
 poller.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (detail.xhr.status !== 200) return;
-  const [wasAtEnd, wasLast] = [distanceToEnd() < 120, lastMessageId()];
+  const [wasAtEnd, wasLast] = [isAtEnd(), lastMessageId()];
   queueMicrotask(() => {
     const title = document.getElementById("session-title").textContent;
     document.title = `${title} · Retinue`;
@@ -37,7 +42,7 @@ document.addEventListener("htmx:oobBeforeSwap", ({ detail }) => {
 toEnd.addEventListener("click", scrollToEnd);
 scroller.addEventListener("scroll", () => distanceToEnd() < 40 && (toEnd.hidden = true));
 
-document.querySelector("[data-edit-session]")?.addEventListener("click", () => editSession(currentRow()));
+document.addEventListener("click", ({ target }) => target.closest("[data-edit-session]") && editSession(currentRow()));
 
 const selection = document.getElementById("selection");
 const boxes = (state = "") => [...messages.querySelectorAll(`.pick${state}`)];

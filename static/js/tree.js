@@ -8,29 +8,31 @@ const rowOf = (element) => element.closest("[data-session]");
 const sessionUrl = (element) => `/dashboard/sessions/${rowOf(element).dataset.session}`;
 const topicUrl = (element) => `/dashboard/topics/${groupOf(element).dataset.topic}`;
 
-export function editSession(element, field = "title") {
-  const form = document.querySelector("#session-dialog form");
-  const { title, topic_id: topics } = form.elements;
+/** Sends only what was changed, and stays open if that is refused. */
+function edit(dialogId, url, values, focused) {
+  const form = document.querySelector(`#${dialogId} form`);
+  for (const [name, value] of Object.entries(values)) form.elements[name].value = value;
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    const changes = [...new FormData(form)].filter(([name, value]) => value !== values[name]);
+    htmx.ajax("POST", url, { source: form.parentElement, values: Object.fromEntries(changes), swap: "none" });
+  };
+  form.parentElement.showModal();
+  form.elements[focused].focus();
+  form.elements[focused].select?.();
+}
+
+export function editSession(element, focused = "title") {
   const option = ({ dataset: group }) =>
     new Option(group.title + ("shared" in group ? " (shared with the organisation)" : ""), group.topic);
-  form.action = sessionUrl(element);
-  title.value = rowOf(element).querySelector(".clip").textContent;
-  topics.replaceChildren(...[...tree.querySelectorAll("[data-topic]")].map(option));
-  topics.value = groupOf(element).dataset.topic;
-  // A session listed under "No topic" may belong to one in the trash. Renaming must not move it.
-  form.onformdata = ({ formData }) => topics.value === groupOf(element).dataset.topic && formData.delete("topic_id");
-  form.parentElement.showModal();
-  form.elements[field].focus();
-  form.elements[field].select?.();
+  document.getElementById("session-topic").replaceChildren(...[...tree.querySelectorAll("[data-topic]")].map(option));
+  const values = { title: rowOf(element).querySelector(".clip").textContent, topic_id: groupOf(element).dataset.topic };
+  edit("session-dialog", sessionUrl(element), values, focused);
 }
 
 function editTopic(element) {
-  const form = document.querySelector("#topic-dialog form");
-  form.action = topicUrl(element);
-  for (const name of ["title", "description"]) form.elements[name].value = groupOf(element).dataset[name];
-  form.parentElement.showModal();
-  form.elements.title.focus();
-  form.elements.title.select();
+  const { title, description } = groupOf(element).dataset;
+  edit("topic-dialog", topicUrl(element), { title, description }, "title");
 }
 
 onChoice("session-menu", {
@@ -120,3 +122,8 @@ for (const group of tree.querySelectorAll(".group")) {
 tree.scrollTop = sessionStorage.treeScroll ?? 0;
 tree.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
 addEventListener("pagehide", () => (sessionStorage.treeScroll = tree.scrollTop));
+
+// In a long list, a new topic would be out of sight.
+if (sessionStorage.madeTopic) [...tree.querySelectorAll("[data-topic]:has(> .dots) summary")].at(-1)?.focus();
+delete sessionStorage.madeTopic;
+document.querySelector("[formaction='/dashboard/topics']").addEventListener("click", () => (sessionStorage.madeTopic = 1));

@@ -7,8 +7,16 @@ from playwright.sync_api import expect
 from apps.accounts import instance, members
 from apps.tenants.scope import scope
 from apps.tokens import admin_token
-from tests.accounts.logins import PASSWORD, SECOND_STEP, app_code, invite, operator_link
-from tests.browser import inspect
+from tests.accounts.logins import (
+    OTHER_PASSWORD,
+    PASSWORD,
+    SECOND_STEP,
+    app_code,
+    invite,
+    mailed_path,
+    operator_link,
+)
+from tests.browser import expect_refusals, inspect
 
 MARKUP = "<img src=x onerror=alert(1)> " + "Long" * 15
 
@@ -137,3 +145,59 @@ def test_the_operators_link_leads_to_a_notice_and_a_password(open_page, owner):
     press(page, "Save password")
     expect(page.get_by_text("Your password is saved")).to_be_visible()
     expect(page.locator(".notices")).to_have_count(0)
+
+
+def test_signing_up_changing_the_address_and_resetting_the_password(open_page, outbox, settings):
+    settings.SIGN_UP_OPEN = True
+    page, address = open_page(path="/login/new"), f"{'ada' * 20}@example.org"
+    fill(page, Email="ada@example.org", Password=PASSWORD)
+    inspect(page, "sign-up")
+    press(page, "Create login")
+    page.wait_for_url("**/dashboard")
+    page.goto("/accounts/email")
+    fill(page, Email=address)
+    inspect(page, "change-email")
+    press(page, "Send link")
+    expect(page.get_by_text("Open the link")).to_be_visible()
+    page.goto(mailed_path(outbox()[-1]))
+    inspect(page, "confirm-email")
+    press(page, "Confirm address")
+    expect(page.get_by_text("Your address is confirmed")).to_be_visible()
+
+    start_again(page)
+    press(page, "Trouble signing in?", "link")
+    fill(page, Email=address)
+    inspect(page, "forgot")
+    press(page, "Send a link to reset my password")
+    expect(page.get_by_role("heading")).to_have_text("Check your mail")
+    link = mailed_path(outbox()[-1])
+    page.goto(link)
+    fill(page, **{"New password": OTHER_PASSWORD})
+    inspect(page, "reset")
+    press(page, "Save password")
+    expect(page.get_by_text("Your password is changed")).to_be_visible()
+    page.goto(link)
+    inspect(page, "refused")
+    expect_refusals(page, 401)
+
+
+def test_error_pages_and_the_api_reference(open_page, admin, owner):
+    page = open_page(owner)
+    for path, status in (("/nowhere", 404), ("/admin/", 403)):
+        assert page.goto(path).status == status
+        inspect(page, f"error-{status}")
+    page.goto("/login")
+    page.context.clear_cookies()
+    press(page, "Sign in")
+    expect(page.get_by_role("heading")).to_have_text("That page was out of date")
+    inspect(page, "error-csrf")
+    page.goto(invite(admin, "coach@example.org", "stakeholder"))
+    fill(page, Password=PASSWORD)
+    press(page, "Create login and join")
+    expect(page.get_by_text("You are a stakeholder")).to_be_visible()
+    inspect(page, "stakeholder")
+    expect_refusals(page, 403, 404)
+
+    page.goto("/api/docs")
+    expect(page.get_by_text("/api/v1/health")).to_be_visible()
+    inspect(page, "api-docs")

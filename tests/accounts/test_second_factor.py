@@ -140,7 +140,8 @@ def assertion(user_handle):
 def test_a_malformed_passkey_is_refused_with_its_cause(owner):
     signed_in = with_password(owner)
     handles = (owner.member.user_id, "nobody", "a\x00")
-    for credential in ("", "{", "[1]", "7", '{"response": 1}', *map(assertion, handles)):
+    huge = ("9" * 5000, "[" * 2000 + "]" * 2000)
+    for credential in ("", "{", "[1]", "7", '{"response": 1}', *huge, *map(assertion, handles)):
         for browser, path in ((Client(), "/login/passkey"), (signed_in, "/accounts/passkeys")):
             browser.get(path)
             assert "not accepted" in browser.post(path, {"credential": credential}).text

@@ -55,6 +55,21 @@ def test_a_password_opens_every_membership_and_the_switcher_moves_between_them(o
     assert places(browser) == []
 
 
+def test_switching_is_audited_as_a_sign_in_only_in_the_organisation_entered(owner):
+    second = Person("owner@example.org", "second", "member")
+    browser = with_password(owner)
+    before = actions(owner), actions(second)
+    for _ in range(2):
+        browser.post("/accounts/switch", {"member_id": second.member.id})
+    assert (actions(owner), actions(second)) == (before[0], [*before[1], "member.signed_in"])
+
+
+@pytest.mark.parametrize("wanted", ["http://[", "//[", "//example.net/"])
+def test_a_malformed_or_foreign_next_address_is_passed_over(owner, wanted):
+    assert Client().get("/login", {"next": wanted}).status_code == 200
+    assert post("/login", token=owner.token, next=wanted).answer.url == "/dashboard"
+
+
 def test_a_wrong_password_and_an_unknown_address_get_the_same_answer(owner):
     with_password(owner)
     for email in ("owner@example.org", "nobody@example.org"):

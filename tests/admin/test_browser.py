@@ -50,6 +50,11 @@ def test_an_admin_runs_the_organisation(open_page, transactional_db, owner, admi
     page.get_by_role("link", name="History").click()
     inspect(page, "admin-history")
 
+    go("Members")
+    page.get_by_role("link", name="long.name").click()
+    page.get_by_role("button", name="Remove").click()
+    inspect(page, "admin-remove-member")
+
     go("Parties")
     page.get_by_role("link", name="Add a stakeholder").click()
     page.get_by_label("Name").fill(MARKUP)

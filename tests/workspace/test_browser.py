@@ -120,7 +120,8 @@ def test_organising_by_menu_keyboard_and_dragging_and_the_trash(open_page, owner
     def group(title):
         return tree.locator(".group", has=page.locator("summary", has_text=title))
 
-    button(page, "New topic").click()
+    button(page, "New topic").dblclick()
+    expect(group("New Topic").locator("summary")).to_be_focused()
     group("New Topic").locator("summary").click(button="right")
     inspect(page, "topic-menu")
     page.keyboard.press("Escape")
@@ -156,6 +157,9 @@ def test_organising_by_menu_keyboard_and_dragging_and_the_trash(open_page, owner
     page.get_by_role("link", name="Trash").click()
     expect(page.get_by_text("Will be deleted on")).to_have_count(3)
     inspect(page, "trash")
+    page.get_by_role("link", name=LONG_TITLE).click()
+    inspect(page, "trashed-session")
+    page.go_back()
     button(page, f"Restore {LONG_TITLE}").click()
     button(page, "Delete Worktop oil").click()
     confirm(page, "Cancel")
@@ -240,6 +244,12 @@ def test_a_long_session_scrolls_back_and_a_link_leads_to_any_message(open_page, 
     expect(button(page, "New messages")).to_be_visible()
     expect(page.get_by_text("Turn 177", exact=True)).to_be_in_viewport()
 
+    agent.say(*(f"Burst {number}" for number in range(30)))
+    expect(page.get_by_text("Burst 0", exact=True)).to_be_attached()
+    expect(page.get_by_text("Turn 177", exact=True)).to_be_in_viewport()
+    page.locator("#scroller").evaluate("it => it.scrollTop = it.scrollHeight")
+    expect(page.get_by_text("Burst 29", exact=True)).to_have_count(1)
+
     button(page, "Menu of message 170").click()
     choose(page, "Copy link")
     expect(page.locator("#toasts")).to_contain_text("Link copied")
@@ -248,6 +258,8 @@ def test_a_long_session_scrolls_back_and_a_link_leads_to_any_message(open_page, 
     expect(page.locator(".wanted")).to_be_in_viewport()
     page.locator("#scroller").evaluate("it => it.scrollTop = it.scrollHeight")
     expect(page.get_by_text("Turn 201", exact=True)).to_be_attached()
+    page.locator("#scroller").evaluate("it => it.scrollTop = it.scrollHeight")
+    expect(page.get_by_text("Burst 29", exact=True)).to_be_attached()
     agent.say("Turn 202")
     expect(page.get_by_text("Turn 202", exact=True)).to_have_count(1)
 

@@ -237,3 +237,29 @@ def test_times_follow_the_persons_choice_else_the_browser(owner, agent):
 @pytest.mark.parametrize("query", ["session=%00", "session={id}&message=%00", "session=x"])
 def test_odd_addresses_are_not_found(owner, agent, query):
     assert owner.browser.get("/dashboard?" + query.format(id=agent.session_id)).status_code == 404
+
+
+def test_an_old_trash_page_deletes_only_what_it_showed_and_is_still_there(owner, agent):
+    topic_id, later = owner.new_topic(), owner.new_session()
+    owner.post(f"{agent.admin_path}/archive")
+    shown_at = re.search(r'name="shown_at" value="([^"]+)"', owner.browser.get("/trash").text)[1]
+    owner.patch(agent.admin_path, {"archived": False})
+    owner.post(f"{later.admin_path}/archive")
+    for path in (f"{parts(agent)}/delete", f"/dashboard/topics/{topic_id}/delete", "/trash/empty"):
+        assert owner.browser.post(path, {"shown_at": shown_at}, headers=HTMX).status_code == 409
+    assert [owner.get(it.admin_path).status for it in (agent, later)] == [200, 200]
+    assert [topic["id"] for topic in owner.get("/topics")["topics"]] == [topic_id]
+
+
+def test_an_old_edit_form_does_not_bring_back_what_was_redacted(owner, agent):
+    path = f"{parts(agent)}/messages/{agent.say('PIN 4711')['messages'][0]['id']}"
+
+    def opened():
+        form = owner.browser.get(f"{path}/edit").text
+        return {"edited_at": re.search(r'name="edited_at" value="([^"]*)"', form)[1]}
+
+    old = opened()
+    owner.browser.post(f"{path}/redact", {"passage": "4711"})
+    for form, status, text in ((old, 409, "PIN <REDACTED>"), (opened(), 200, "My PIN 4711")):
+        saved = owner.browser.post(f"{path}/edit", {**form, "content": "My PIN 4711"}, headers=HTMX)
+        assert (saved.status_code, agent.texts()) == (status, [text])

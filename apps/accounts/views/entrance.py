@@ -54,10 +54,12 @@ def sign_out(request: Any) -> HttpResponseBase:
 
 @login_page("POST", changes_credentials=False)
 def switch_organisation(request: Any) -> HttpResponseBase:
-    member_id = request.POST.get("member_id")
-    if member_id not in [member.id for member in request.memberships]:
+    member = {it.id: it for it in request.memberships}.get(request.POST.get("member_id"))
+    if member is None:
         raise Http404
-    request.session[MEMBER_KEY] = member_id
+    if member != request.member:
+        sign_in.record_entry(request, member)
+    request.session[MEMBER_KEY] = member.id
     return go_to(request, settings.LOGIN_REDIRECT_URL)
 
 

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+import pydantic_core
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpResponse, HttpResponseBase
+from django.http import HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
@@ -21,6 +22,15 @@ FRESH_SECONDS = 15 * 60
 View = Callable[..., HttpResponseBase]
 
 
+def _check_form(form: QueryDict) -> None:
+    if any("\x00" in value for value in form.values()):
+        raise Invalid("The form holds a NUL character.", "Type it again.")
+    try:  # allauth's parser raises on a huge number or deep nesting.
+        pydantic_core.from_json(form.get("credential") or "{}")
+    except ValueError:
+        raise Invalid("That passkey was not accepted.", "Try again, or another way in.") from None
+
+
 def open_page(*methods: str) -> Callable[[View], View]:
     """For anyone. A refusal that the view lets through gets a page of its own."""
 
@@ -28,8 +38,7 @@ def open_page(*methods: str) -> Callable[[View], View]:
         @wraps(view)
         def guarded(request: Any, **ids: Any) -> HttpResponseBase:
             try:
-                if any("\x00" in value for value in request.POST.values()):
-                    raise Invalid("The form holds a NUL character.", "Type it again.")
+                _check_form(request.POST)
                 return view(request, **ids)
             except Refusal as refusal:
                 return render(request, "refused.html", {"refusal": refusal}, status=refusal.status)

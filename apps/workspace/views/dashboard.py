@@ -30,6 +30,8 @@ class Seen(BaseModel):
     after: int = Field(-1, ge=-1, lt=2**31)
     revision: int = Number
     event: str = ""
+    switches: str = ""
+    following: bool = True  # False while the person reads further up.
 
 
 def session_context(request: PersonRequest, session: Session) -> dict[str, Any]:
@@ -38,6 +40,9 @@ def session_context(request: PersonRequest, session: Session) -> dict[str, Any]:
         "is_mine": session.owner_id == request.member.id,
         "parts_url": f"/dashboard/sessions/{session.id}",
         "link": f"/dashboard?session={session.id}&",
+        "switches": f"{session.mode}_{session.public}_{session.archived}",
+        "public_url": f"{base_url(request)}/s/{session.id}",
+        "purge_date": purge_date(session, request.member.organisation),
     }
 
 
@@ -62,6 +67,7 @@ def dashboard(request: PersonRequest) -> HttpResponse:
         return render(
             request, "workspace/home.html", {"recent": recent.select_related("topic")[:8]}
         )
+    event = activity.latest_event_id(session_id)
     session = read_session(request.actor, session_id)
     wanted = forms.id_in_query(request, "message")
     window = reading.starting_at(session, wanted) if wanted else None
@@ -69,11 +75,9 @@ def dashboard(request: PersonRequest) -> HttpResponse:
         toasts.info(request, "That message was deleted.")
     context = session_context(request, session)
     context |= {
-        "event": activity.latest_event_id(session),  # Read first, so that no later one is missed.
+        "event": event,
         "window": window or reading.latest(session),
         "wanted": wanted,
-        "public_url": f"{base_url(request)}/s/{session.id}",
-        "purge_date": purge_date(session, request.member.organisation),
         **_beside(context),
     }
     return render(request, "workspace/session.html", context)
@@ -83,14 +87,15 @@ def dashboard(request: PersonRequest) -> HttpResponse:
 def news(request: PersonRequest, session_id: str) -> HttpResponse:
     """Asked once a second. It answers at once, so that no thread waits for a message."""
     seen = validate(Seen, request.GET.dict())
+    event = activity.latest_event_id(session_id)
     session = read_session(request.actor, session_id)
-    event = activity.latest_event_id(session)
     has_new = 0 <= seen.after < session.last_ordinal
     if not has_new and (seen.revision, seen.event) == (session.revision, event):
         return HttpResponse(status=204)
-    context = session_context(request, session) | {"event": event, "after": seen.after}
+    context = session_context(request, session) | {"event": event, "seen": seen}
     window = reading.after(session, seen.after) if has_new else None
-    if seen.revision != session.revision or (window and (window.has_later or seen.after == 0)):
+    skips_ahead = window and window.has_later and seen.following
+    if seen.revision != session.revision or skips_ahead:
         context |= {"window": reading.latest(session), "replaces": True}
     else:
         context["window"] = window

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from pydantic import BaseModel, Field
 
 from apps.accounts.pages import PersonRequest, person_page
+from apps.core.errors import Conflict
 from apps.core.payloads import validate
 from apps.recording import payloads
 from apps.recording.access import access_session, read_session
@@ -55,7 +57,12 @@ def edit(request: PersonRequest, session_id: str, message_id: str) -> HttpRespon
     if request.method != "POST":
         return _dialog(request, "workspace/edit_message.html", session_id, message_id)
     content = forms.read(request, payloads.MessageEdit).content
-    _, warnings = messages.edit(request.actor, session_id, message_id, content)
+    with transaction.atomic():
+        stored = reading.whole(access_session(request.actor, session_id, lock=True), message_id)
+        # Saving an older copy would bring back what was redacted since.
+        if stored.edited_at != request.POST.get("edited_at", ""):
+            raise Conflict("The message was changed elsewhere. Copy your text, and edit it again.")
+        _, warnings = messages.edit(request.actor, session_id, message_id, content)
     return _changed(request, session_id, message_id, warnings)
 
 
