@@ -76,7 +76,7 @@ def test_an_open_session_follows_what_is_changed_elsewhere(open_page, owner, col
     page, theirs = (
         open_page(it, f"/dashboard?session={agent.session_id}") for it in (owner, colleague)
     )
-    expect(theirs.locator("#session-facts")).to_contain_text("Shared by owner@example.org")
+    expect(theirs.locator("#session-facts")).to_contain_text("Shared by owner ·")
     inspect(theirs, "colleagues-session")
     owner.patch(agent.admin_path, {"public": True})
     expect(button(page, "Public")).to_have_attribute("aria-pressed", "true")

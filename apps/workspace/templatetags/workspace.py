@@ -16,3 +16,9 @@ def session_tree(context: template.Context) -> dict[str, Any]:
         return {}
     mine, theirs = tree.groups(Actor.person(member), current)
     return {"mine": mine, "theirs": theirs, "current": current and current.id, "me": member.id}
+
+
+@register.filter
+def short_name(email: str) -> str:
+    """As in the admin, others in the organisation do not see a login's whole address."""
+    return email.partition("@")[0]
