@@ -111,12 +111,19 @@ sheet.addEventListener("cancel", async (event) => {
   if (await confirmed({ confirm: "Discard your changes?", detail: "They are not saved.", yes: "Discard" })) sheet.close();
 });
 
-document.addEventListener("htmx:beforeOnLoad", (event) => {
-  const wantsSignIn = /^\/(login|accounts)\b/.test(event.detail.xhr.getResponseHeader("HX-Redirect"));
-  if (!wantsSignIn || !hasDraft(document)) return;
-  event.preventDefault();
-  toast("Sign in again in another tab, then go on here. Your text is kept.", "error");
-});
+// When the sign-in has ended, a page with something to send stays, so that it can be sent again.
+document.addEventListener(
+  "htmx:beforeOnLoad",
+  (event) => {
+    const { xhr, requestConfig } = event.detail;
+    const wantsSignIn = /^\/(login|accounts\/security)\b/.test(xhr.getResponseHeader("HX-Redirect"));
+    if (!wantsSignIn || !(requestConfig.verb === "post" || hasDraft(document))) return;
+    event.preventDefault();
+    event.stopPropagation();
+    toast("Sign in again in another tab, then go on here. What you typed is kept.", "error");
+  },
+  { capture: true },
+);
 
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (detail.target === sheet && detail.shouldSwap) document.body.append(toasts); // See page.js.

@@ -75,8 +75,13 @@ selection?.addEventListener("click", ({ target }) => {
   showSelection();
 });
 
-const openInSheet = (action) => (button) =>
-  htmx.ajax("GET", `${sessionUrl}/messages/${button.parentElement.id}/${action}`, { target: sheet, source: button });
+const openInSheet = (action) => (button) => {
+  const { id } = button.parentElement;
+  htmx.ajax("GET", `${sessionUrl}/messages/${id}/${action}`, { target: sheet, source: button });
+  // Saving replaces the message, with the button that the focus would return to.
+  const refocus = () => document.querySelector(`#${id} > .dots`)?.focus({ preventScroll: true });
+  sheet.addEventListener("close", refocus, { once: true });
+};
 
 onChoice("message-menu", {
   edit: openInSheet("edit"),

@@ -15,6 +15,7 @@ function edit(dialogId, url, values, focused) {
   form.onsubmit = (event) => {
     event.preventDefault();
     const changes = [...new FormData(form)].filter(([name, value]) => value !== values[name]);
+    if (!changes.length) return form.parentElement.close();
     htmx.ajax("POST", url, { source: form.parentElement, values: Object.fromEntries(changes), swap: "none" });
   };
   form.parentElement.showModal();

@@ -15,6 +15,9 @@ def test_typed_text_outlives_escape_a_refusal_and_an_expired_sign_in(open_page, 
     agent.say("First words")
     owner.new_topic(title="Mine")
     page = open_page(owner, f"/dashboard?session={agent.session_id}")
+    button(page, "Edit").click()
+    page.keyboard.press("Enter")
+    expect(page.locator("#session-dialog")).to_be_hidden()
     button(page, "Menu of topic Mine").click()
     choose(page, "Rename")
     page.get_by_label("Description").fill("A long description")
@@ -43,11 +46,17 @@ def test_typed_text_outlives_escape_a_refusal_and_an_expired_sign_in(open_page, 
     other.wait_for_url("**/dashboard")
     button(page, "Save").click()
     expect(page.locator("article")).to_contain_text("Better words")
+    expect(button(page, "Menu of message 1")).to_be_focused()
 
+    other.goto("/settings")
+    other.get_by_label("Token name").fill("Backup")
     button(page, "Token").dblclick()
     expect(page.locator("#prompt")).to_be_visible()
     SignIn.objects.all().delete()
     page.wait_for_url(lambda url: "/login?next=" in url and agent.session_id in url)
+    button(other, "Create token").click()
+    expect(other.get_by_text("Sign in again in another tab")).to_be_visible()
+    expect(other.get_by_label("Token name")).to_have_value("Backup")
     assert len(owner.get(f"{agent.admin_path}/tokens")["tokens"]) == 2
     expect_refusals(page, 400)
 
