@@ -1,8 +1,7 @@
-"""The sidebar's topics and sessions. It loads the same few rows however many a person has."""
+"""The sidebar's topics and sessions. It loads the same few sessions however many a person has."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Case, Count, F, QuerySet, When
 
@@ -12,22 +11,25 @@ from apps.tenants.actors import Actor
 
 RECENT = 50
 MORE = 100
-FIELDS = ("id", "title", "public", "owner_id", "group")
+FIELDS = ("id", "title", "public", "owner_id")
 
 
-@dataclass
-class Group:
-    id: str  # Empty for the sessions without a topic.
+class Row(NamedTuple):
+    id: str
     title: str
+    public: bool
+    is_mine: bool
+    is_current: bool
+
+
+class Group(NamedTuple):
+    id: str  # Empty for the sessions without a topic.
+    sessions: tuple[Row, ...]
+    has_more: bool
+    title: str = ""
     description: str = ""
     shared: bool = False
     owner: str = ""  # Set for someone else's topic.
-    count: int = 0
-    sessions: list[dict[str, Any]] = field(default_factory=list)
-
-    @property
-    def has_more(self) -> bool:
-        return self.count > len(self.sessions)
 
 
 def _listed(sessions: QuerySet[Session]) -> QuerySet[Any]:
@@ -36,37 +38,42 @@ def _listed(sessions: QuerySet[Session]) -> QuerySet[Any]:
     return sessions.filter(archived_at=None).annotate(group=group).order_by("-updated_at", "pk")
 
 
+def _row(actor: Actor, current_id: str, id: str, title: str, public: bool, owner_id: str) -> Row:
+    return Row(id, title, public, owner_id == actor.member_id, id == current_id)
+
+
 def groups(actor: Actor, current: Session | None) -> tuple[list[Group], list[Group]]:
     """The person's own groups, and the topics that others share."""
     own = _listed(own_sessions(actor))
-    recent = list(own.values(*FIELDS)[:RECENT])
-    if current and not current.archived and all(row["id"] != current.id for row in recent):
-        group = current.topic_id if current.topic_title else None
-        recent.append({"id": current.id, "title": current.title, "public": current.public})
-        recent[-1] |= {"owner_id": current.owner_id, "group": group}
-    shown = defaultdict(list)
-    for row in recent:
-        shown[row["group"] or ""].append(row)
+    recent = list(own.values_list(*FIELDS, "group")[:RECENT])
+    if current and not current.archived and all(found[0] != current.id for found in recent):
+        topic_id = current.topic_id if current.topic_title else None
+        recent.append((*(getattr(current, name) for name in FIELDS), topic_id))
+    shown: dict[str, tuple[Row, ...]] = defaultdict(tuple)
+    for *fields, topic_id in recent:
+        shown[topic_id or ""] += (_row(actor, current.id if current else "", *fields),)
     counts = dict(own.order_by().values_list("group").annotate(count=Count("*")))
     topics = own_topics(actor).filter(archived_at=None).order_by("created_at")
-    mine = [Group(*row) for row in topics.values_list("id", "title", "description", "shared")]
-    mine.append(Group("", "No topic"))
+    headings: list[Any] = list(topics.values_list("id", "title", "description", "shared"))
+    if headings or recent:
+        headings.append(("", "No topic" if headings else "Sessions"))
+    mine = [
+        Group(id, shown[id], counts.get(id or None, 0) > len(shown[id]), *heading)
+        for id, *heading in headings
+    ]
     others = shared_topics().exclude(owner_id=actor.person_id).order_by("created_at")
     theirs = [
-        Group(topic_id, title, owner=owner, count=len(shown[topic_id]) + 1)
-        for topic_id, title, owner in others.values_list("id", "title", "owner__user__email")
+        Group(id, shown[id], True, title, owner=owner)
+        for id, title, owner in others.values_list("id", "title", "owner__user__email")
     ]
-    for each in mine:
-        each.count = counts.get(each.id or None, 0)
-    for each in (*mine, *theirs):
-        each.sessions = shown[each.id]
     return mine, theirs
 
 
-def more(actor: Actor, topic_id: str, offset: int) -> tuple[list[dict[str, Any]], bool]:
+def more(actor: Actor, topic_id: str, offset: int, current_id: str) -> Group:
     if topic_id:
         sessions = _listed(readable_sessions(actor)).filter(topic_id=topic_id)
     else:
         sessions = _listed(own_sessions(actor)).filter(group=None)
-    rows = list(sessions.values(*FIELDS)[offset : offset + MORE + 1])
-    return rows[:MORE], len(rows) > MORE
+    found = list(sessions.values_list(*FIELDS)[offset : offset + MORE + 1])
+    rows = tuple(_row(actor, current_id, *fields) for fields in found[:MORE])
+    return Group(topic_id, rows, len(found) > MORE)

@@ -1,6 +1,9 @@
+from functools import lru_cache
 from typing import Any
 
 from django import template
+from django.template.loader import render_to_string
+from django.utils.safestring import mark_safe
 
 from apps.tenants.actors import Actor
 from apps.tenants.models import Role
@@ -15,7 +18,17 @@ def session_tree(context: template.Context) -> dict[str, Any]:
     if member is None or member.role == Role.STAKEHOLDER:
         return {}
     mine, theirs = tree.groups(Actor.person(member), current)
-    return {"mine": mine, "theirs": theirs, "current": current and current.id, "me": member.id}
+    return {
+        "mine": mark_safe("".join(map(_markup, mine))),
+        "theirs": mark_safe("".join(map(_markup, theirs))),
+        "current": current.id if current else "",
+    }
+
+
+@lru_cache(maxsize=1000)
+def _markup(group: tree.Group) -> str:
+    """Keyed by all that it shows, so it is never stale. Drawing the tree was half of each page."""
+    return render_to_string("workspace/tree_group.html", {"group": group})
 
 
 @register.filter

@@ -108,10 +108,8 @@ def more_sessions(request: PersonRequest) -> HttpResponse:
     if topic_id:
         readable_topic(request.actor, topic_id)
     offset = validate(Offset, request.GET.dict()).offset
-    sessions, has_more = tree.more(request.actor, topic_id, offset)
-    group = {"id": topic_id, "sessions": sessions, "has_more": has_more}
-    context = {"group": group, "offset": offset + len(sessions), "me": request.member.id}
-    context["current"] = forms.id_in_query(request, "current")
+    group = tree.more(request.actor, topic_id, offset, forms.id_in_query(request, "current"))
+    context = {"group": group, "offset": offset + len(group.sessions)}
     return render(request, "workspace/tree_sessions.html", context)
 
 
