@@ -76,7 +76,7 @@ def shown(document: Document) -> dict[str, Any]:
         "private": _rows(private),
         "private_hints": sorted(flags.PRIVATE_NAMES),
         "notes": list(document["notes"].items()),
-        "flags": flag_rows(private, document["constraint_overrides"]),
+        **preview(private, document["constraint_overrides"]),
         "rules": [
             [(f"{name}={it}", _condition(name, it)) for name in rule for it in rule[name]]
             for rule in document["active_when"]
@@ -89,9 +89,9 @@ def shown(document: Document) -> dict[str, Any]:
     }
 
 
-def flag_rows(private: dict[str, Any], overrides: dict[str, bool]) -> list[dict[str, Any]]:
-    raised = flags.effective(private, overrides)
-    return [
+def preview(private: dict[str, Any], overrides: dict[str, bool]) -> dict[str, Any]:
+    raised, reasons = flags.effective(private, overrides), flags.reasons(private)
+    rows = [
         {
             "name": flag,
             "title": words(flag),
@@ -99,8 +99,10 @@ def flag_rows(private: dict[str, Any], overrides: dict[str, bool]) -> list[dict[
             "reasons": keys,
             "override": {True: "yes", False: "no", None: ""}[overrides.get(flag)],
         }
-        for flag, keys in flags.reasons(private).items()
+        for flag, keys in reasons.items()
     ]
+    idle = [key for key in private if not any(key in keys for keys in reasons.values())]
+    return {"flags": rows, "idle": idle}
 
 
 def _condition(name: str, value: str) -> str:

@@ -60,8 +60,8 @@ def preview_flags(request: PersonRequest, profile_id: str) -> HttpResponseBase:
     person = context_of(request.actor.person_id)
     stored = person.whole_document(person.profile_row(profile_id))["private_context"]
     private = editor.read_values(request.POST, "private_context", stored, draft=True)
-    rows = editor.flag_rows(private, editor.read_overrides(request.POST))
-    return render(request, "context/flag_preview.html", {"flags": rows})
+    shown = editor.preview(private, editor.read_overrides(request.POST))
+    return render(request, "context/flag_preview.html", shown)
 
 
 @person_page("POST")

@@ -26,8 +26,28 @@ PRIVATE_NAMES = frozenset(
     }
 )
 
-_IRREGULAR = re.compile("shift|rotating|night|variable|irregular|on.?call", re.IGNORECASE)
-_NOTHING = {"", "none", "no", "false", "0"}
+# By their singular: VCP's keys, and other words for the same.
+_KEYS = {key.removesuffix("s"): key for key in (*FLAGS, *PRIVATE_NAMES)} | {
+    "childcare": "childcare_hours",
+    "child_care": "childcare_hours",
+    "noise_sensitivity": "noise_sensitive",
+    "neighbour_situation": "neighbor_situation",
+    "health_issue": "health_conditions",
+    "health_problem": "health_conditions",
+    "medical_condition": "health_conditions",
+    "medical_appointment": "health_appointments",
+    "mobility_issue": "mobility_limited",
+    "limited_mobility": "mobility_limited",
+    "work_schedule": "schedule",
+}
+
+_IRREGULAR = "(?<!make)shift|rotating|(?<!fort)night|(?<!in)variable|irregular|(?<![a-z])on.?call"
+_DENIED = rf"\b(?:no|not|never|without)(?: (?:any|n?or|work|(?:{_IRREGULAR})s?)\b)+"
+# The whole value must say so: "no money" is something.
+_NOTHING = re.compile(
+    r"|0|false|n/?a|nil|not applicable|(?:no|none|nothing)"
+    r"(?: (?:known|now|currently|at all|at the moment|issues|problems|conditions|concerns))*"
+)
 
 
 def field_name(key: str) -> str:
@@ -37,9 +57,9 @@ def field_name(key: str) -> str:
 
 def reasons(private: Mapping[str, Any]) -> dict[str, list[str]]:
     """For each flag, the keys that raise it."""
-    holding = [key for key, value in private.items() if _holds(field_name(key), value)]
+    holding = {key: _meaning(key) for key, it in private.items() if _holds(_meaning(key), it)}
     return {
-        flag: [key for key in holding if field_name(key) in (flag, *keys)]
+        flag: [key for key, name in holding.items() if name in (flag, *keys)]
         for flag, keys in RAISED_BY.items()
     }
 
@@ -48,11 +68,17 @@ def effective(private: Mapping[str, Any], overrides: Mapping[str, bool]) -> dict
     return {flag: overrides.get(flag, bool(keys)) for flag, keys in reasons(private).items()}
 
 
+def _meaning(key: str) -> str:
+    name = field_name(re.sub("(?<=[a-z])(?=[A-Z])", "_", key))
+    return _KEYS.get(name.removesuffix("s"), name)
+
+
 def _holds(name: str, value: Any) -> bool:
     if isinstance(value, list):
         return any(_holds("", item) for item in value)
     if not isinstance(value, str):
         return bool(value)
+    text = " ".join(value.lower().replace("_", " ").split()).strip(" .!-")
     if name == "schedule":
-        return bool(_IRREGULAR.search(value))
-    return value.strip().lower() not in _NOTHING
+        return bool(re.search(_IRREGULAR, re.sub(_DENIED, "", text)))
+    return not (_NOTHING.fullmatch(text) or (name, text) == ("financial_stress", "low"))
