@@ -83,7 +83,9 @@ class PersonContext:
 
     @property
     def protection_level(self) -> protection.Protection:
-        return protection.level(self.state.context().personal)
+        """Hearsay is scored apart. In one sum, an agent's graded reports would weigh the rest."""
+        own, every = (self.state.context(hearsay=it).personal for it in (False, True))
+        return protection.highest(own, {name: every[name] for name in every if name not in own})
 
     @property
     def moment(self) -> Moment:

@@ -70,7 +70,7 @@ def test_a_signal_fades_on_reading(owner, wait):
         (4, "set", "preset"),
         (4, "active", "preset"),
         (4, "decaying", "preset"),
-        (3, "stale", "decayed"),
+        (3, "decaying", "decayed"),
         (2, "stale", "decayed"),
     ]
     wait(seconds=10)
@@ -85,6 +85,42 @@ def test_pinning_holds_and_unpinning_starts_again(owner, wait):
     assert owner.patch("/state", {"pinned": {"cognitive_state": False}})["wire"] == "‖🧠foggy:4"
     wait(seconds=960)
     assert wire_of(owner) == "‖🧠foggy:3"
+
+
+def test_a_mild_signal_is_not_stale_at_once(owner, wait):
+    owner.patch("/state", {"preset": "recovering"})
+    wait(minutes=11)
+    assert owner.get("/state")["personal"]["body_signals"]["lifecycle"] == "decaying"
+
+
+def test_a_pin_on_the_page_holds_what_the_page_shows(owner, wait):
+    owner.put("/state", {"wire": "🧠foggy:5"})
+    wait(seconds=720)
+    owner.browser.post("/state/signal", {"dimension": "cognitive_state", "do": "pin"})
+    wait(hours=5)
+    assert wire_of(owner) == "‖🧠foggy:3"
+
+
+def test_short_and_null_forms_are_read(owner):
+    short = {"cognitive_state": "overloaded:4", "emotional_tone": "calm"}
+    state = owner.put("/state", {"wire": None, "situational": None, "personal": short})
+    assert state["wire"] == "‖🧠overloaded:4|💭calm:3"
+    assert owner.put("/state", {"wire": "📍🏡", "personal": None})["wire"] == "📍🏡"
+    for odd in ("foggy:9", "foggy:", "foggy:x", "sleepy"):
+        assert owner.put("/state", {"personal": {"cognitive_state": odd}}).status == 400
+
+
+def test_graded_reports_cannot_weigh_what_the_person_declared(owner, helper):
+    def levels(declared):
+        for intensity in range(1, 6):
+            owner.put("/state", {"wire": declared})
+            helper.post("/agent/signals", {"wire": f"🔋depleted:{intensity}", **GUESS})
+            yield owner.get("/state")["protection_level"]
+
+    seen = list(levels("🧠focused:1"))
+    assert (seen[0], seen[-1]) == ("standard", "high")
+    assert list(levels("🧠distracted:3")) == list(levels("🧠foggy:2")) == seen
+    assert list(levels("🧠foggy:2|💭tense:1")) == list(levels("🧠focused:1|💭calm:1"))
 
 
 def test_engagement_resets_a_live_cognitive_state_alone(owner, helper, wait):

@@ -1,8 +1,9 @@
 from datetime import datetime, timedelta
 from itertools import pairwise
+from string import digits
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from apps.context.payloads import Exact, Label, Share, Values, one_of, problem
 from apps.context.protocol import wire as codec
@@ -78,7 +79,11 @@ class ReportedSignal(Provenance):
 
     @model_validator(mode="before")
     @classmethod
-    def read_category(cls, given: Any) -> Any:
+    def read_other_forms(cls, given: Any) -> Any:
+        if isinstance(given, str):  # As VCP's prose writes it: `overloaded:4`.
+            value, colon, rest = given.partition(":")
+            intensity = int(rest) if rest in list(digits) else rest
+            return {"value": value, "intensity": intensity if colon else None}
         if isinstance(given, dict) and "value" not in given:
             return {"value" if key == "category" else key: it for key, it in given.items()}
         return given
@@ -108,6 +113,11 @@ class Signals(Provenance):
     wire: str | None = None
     situational: dict[SituationalName, Values | None] = {}
     personal: dict[PersonalName, Any] = {}
+
+    @field_validator("situational", "personal", mode="before")
+    @classmethod
+    def read_null_as_absent(cls, given: Any) -> Any:
+        return {} if given is None else given
 
     @model_validator(mode="after")
     def take_one_form(self) -> Self:

@@ -58,24 +58,25 @@ class Decay:
         return lifetime is not None and elapsed > lifetime
 
     def floored_lifecycle(self, declared: int, elapsed: float, dimension: Personal) -> Lifecycle:
+        effective = self.floored(declared, elapsed)
+        stage = self._stage(effective, declared, elapsed, dimension)
+        return "expired" if stage == "stale" and effective <= BASELINE else stage
+
+    def lifecycle(self, declared: int, elapsed: float, dimension: Personal) -> Lifecycle:
+        """By the curve itself. Floored, `recovering:2` would be spent in ten minutes."""
+        if self.has_expired(declared, elapsed):
+            return "expired"
+        return self._stage(self.raw(declared, elapsed), declared, elapsed, dimension)
+
+    def _stage(self, left: float, declared: int, elapsed: float, dimension: Personal) -> Lifecycle:
         if self.pinned:
             return "active"
         if elapsed <= 0:
             return "set"
         if elapsed < dimension.fresh_window:
             return "active"
-        effective = self.floored(declared, elapsed)
-        if effective <= BASELINE:
-            return "expired"
         stale_at = BASELINE + (declared - BASELINE) * dimension.stale_threshold
-        return "stale" if effective <= stale_at else "decaying"
-
-    def lifecycle(self, declared: int, elapsed: float, dimension: Personal) -> Lifecycle:
-        """VCP's, but a signal stays `stale` for as long as it outlives the floored one."""
-        if self.has_expired(declared, elapsed):
-            return "expired"
-        stage = self.floored_lifecycle(declared, elapsed, dimension)
-        return "stale" if stage == "expired" else stage
+        return "stale" if left <= stale_at else "decaying"
 
     @property
     def _linear_seconds(self) -> float:

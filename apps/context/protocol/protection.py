@@ -51,3 +51,7 @@ def by_score(personal: Mapping[str, Level]) -> Protection:
 def level(personal: Mapping[str, Level]) -> Protection:
     """VCP has two mappings, which disagree. The higher wins."""
     return max(by_table(personal), by_score(personal), key=ORDER.index)
+
+
+def highest(*states: Mapping[str, Level]) -> Protection:
+    return max(map(level, states), key=ORDER.index)

@@ -148,7 +148,8 @@ class State:
     def apply(self, update: Update) -> None:
         now = self.settled_at
         for name, signal in self.signals.items():
-            if update.engaged and PERSONAL[name].resets_on_engagement and not signal.decay.pinned:
+            is_held = signal.decay.pinned or name in update.pins
+            if update.engaged and PERSONAL[name].resets_on_engagement and not is_held:
                 self.signals[name] = signal.restarted(now)
         for name, new in update.signals.items():
             self._set_signal(name, new, new.origin.rank if new else update.rank)
