@@ -77,8 +77,22 @@ if (editor) {
   });
 
   editor.addEventListener("input", () => (unsaved.hidden = false));
-  editor.addEventListener("htmx:beforeOnLoad", ({ detail }) => {
-    if (detail.elt === editor && detail.xhr.status === 200) unsaved.hidden = true;
+  // Any other redirect leads to the sign-in page, and following it would lose what was typed.
+  editor.addEventListener("htmx:beforeOnLoad", (event) => {
+    const next = event.detail.xhr.getResponseHeader("HX-Redirect");
+    const isSaved = next === editor.getAttribute("action");
+    document.getElementById("signed-out").hidden = isSaved || !next;
+    if (isSaved) unsaved.hidden = true;
+    else if (next) event.preventDefault();
+  });
+  // Signing in again renews the CSRF token, so a refused save fetches the present one first.
+  editor.addEventListener("htmx:confirm", async (event) => {
+    if (document.getElementById("signed-out").hidden) return;
+    event.preventDefault();
+    const page = await (await fetch(editor.getAttribute("action"))).text();
+    const token = new DOMParser().parseFromString(page, "text/html").querySelector("[name=csrfmiddlewaretoken]");
+    editor.elements.csrfmiddlewaretoken.value = token.value;
+    event.detail.issueRequest(true);
   });
   addEventListener("beforeunload", (event) => unsaved.hidden || event.preventDefault());
 }

@@ -1,4 +1,5 @@
 import json
+from urllib.parse import urljoin
 
 import pytest
 from playwright.sync_api import expect
@@ -96,6 +97,13 @@ def test_the_profile_editor(open_page, owner, tmp_path):
     page.keyboard.type("Tabs.\nNo globals.")
     page.get_by_role("button", name="Add an entry").click()
     page.keyboard.type("First release")
+    page.context.clear_cookies(name="sessionid")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("You are signed out")).to_be_visible()
+    inspect(page, "signed-out")
+    page.context.clear_cookies(name="csrftoken")  # Signing in renews it.
+    cookie = {"name": "sessionid", "value": owner.browser.cookies["sessionid"].value}
+    page.context.add_cookies([{**cookie, "url": urljoin(page.url, "/")}])
     page.locator("#name").press("Enter")
     expect(page.get_by_text("Saved.", exact=True)).to_be_visible()
     (saved,) = owner.get("/profiles")["profiles"]

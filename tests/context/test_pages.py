@@ -28,6 +28,7 @@ FORM = {"name": "Work", "preference_model.overall_confidence": "1"}
         ("/profiles/upload", {"file": b" " * (2**21 + 1)}, "larger than"),
         ("{profile}", {**FORM, "constitution.adherence": "inf"}, "must be a number"),
         ("{profile}", {**FORM, "notes.name": "", "notes.value": "Lost?"}, "Row 1 of notes"),
+        ("{profile}", {**FORM, "notes.name": ["a b", "a  b"], "notes.value": ["1", "2"]}, "Row 2"),
         ("{profile}", {**FORM, "updated": "earlier"}, "changed elsewhere"),
     ],
     ids=lambda it: it if isinstance(it, str) else "",
@@ -41,6 +42,17 @@ def test_bad_input_names_its_cause_and_changes_nothing(owner, path, form, cause)
     assert 400 <= response.status_code < 500
     assert cause in response.text
     assert dump() == before
+
+
+def test_an_edited_value_keeps_its_type(owner):
+    stored = {"rent": 500, "owns": True, "children": [{"age": 4}], "pets": 1, "floor": "1"}
+    path = f"/profiles/{owner.post('/profiles', {'private_context': stored})['id']}"
+    typed = ["400", "false", '[{"age": 5}, {"age": 1}]', "a cat", "2"]
+    owner.browser.post(
+        path, {**FORM, "private_context.name": list(stored), "private_context.value": typed}
+    )
+    saved = owner.get(path)["private_context"]
+    assert list(saved.values()) == [400, False, [{"age": 5}, {"age": 1}], "a cat", "2"]
 
 
 def test_the_board_costs_the_same_with_many_agents_and_profiles(owner):

@@ -64,6 +64,22 @@ def test_the_example_loads_whole_and_by_section(owner):
     assert raised(stored) == set(EXAMPLE["constraints"])
 
 
+def test_a_role_may_be_for_the_manager_alone(owner, in_scope):
+    profile = owner.post("/profiles", {"shared_with_manager": {"role": "Lead"}})
+    shareable = context_of(owner.member.id).shareable(profile["id"])
+    assert (shareable.public, shareable.by_consent) == ({}, {"role": "Lead"})
+
+
+@pytest.mark.parametrize("day", ["2026-01-15", "0001-01-01"])
+def test_a_confirmation_may_be_a_date(owner, day):
+    meta = {"overall_confidence": 1, "preference_source": "explicit", "last_confirmed": day}
+    profile = owner.post("/profiles", {"preference_model": meta})
+    assert profile["preference_model"]["last_confirmed"] == f"{day}T00:00:00.000Z"
+    browser = owner.browser
+    browser.cookies["time_zone"] = "America/Lima"
+    assert browser.get("/profiles").status_code == 200
+
+
 def test_a_download_moves_to_another_instance_unchanged(owner, outsider, wait):
     document = {
         **EXAMPLE,
@@ -168,6 +184,8 @@ def test_limits(owner):
         ({"active_when": [{"space": ["moon"]}]}, "🏢 office"),
         ({"active_when": [{}]}, "at least one dimension"),
         ({"progress": [{"date": "Tuesday", "text": "x"}]}, "ISO 8601"),
+        ({"progress": [{"date": "2026-W05-1", "text": "x"}]}, "2026-07-01"),
+        ({"current_skills": {"größe": 1}}, "a to z"),
         ({"availability": {"best_times": {"deep": 1}}}, "a list of those"),
         ({"availability": {"childcare_hours": "8 to 3"}}, "private name"),
         ({"current_skills": {"goal": "x"}}, "another section"),

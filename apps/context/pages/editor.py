@@ -1,5 +1,6 @@
 """A profile as the editor's form, and back. What the person did not touch comes back unchanged."""
 
+from contextlib import suppress
 from itertools import groupby
 from typing import Any, Literal, get_args, get_origin
 
@@ -47,8 +48,12 @@ LABELS = {
 NEXT_RULE = "or"
 
 
+def _is_words(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
+
+
 def text_of(value: Any) -> str:
-    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+    if _is_words(value):
         value = ", ".join(value)
     return single_line(value if isinstance(value, str) else jsontext.dumps(value).decode())
 
@@ -166,8 +171,11 @@ def read_values(
 def _value(text: str, stored: Any) -> Any:
     if text_of(stored) == text:
         return stored
-    if isinstance(stored, list):
+    if _is_words(stored):
         return [item.strip() for item in text.split(",") if item.strip()]
+    if not isinstance(stored, str):  # It was shown as JSON, so a number stays a number.
+        with suppress(Invalid):
+            return jsontext.loads(text, [])
     return text.strip()
 
 
@@ -179,7 +187,7 @@ def _read_rows(form: QueryDict, section: str, *, draft: bool = False) -> dict[st
     rows: dict[str, str] = {}
     names, texts = form.getlist(f"{section}.name"), form.getlist(f"{section}.value")
     for number, (typed, text) in enumerate(zip(names, texts, strict=False), 1):
-        name = flags.field_name(typed) if section in FREE else typed.strip()
+        name = flags.field_name(typed) if section in FREE else single_line(typed)
         if name and name not in rows:
             rows[name] = text
         elif (name or text.strip()) and not draft:

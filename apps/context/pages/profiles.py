@@ -21,7 +21,7 @@ MAX_UPLOAD_BYTES = 2 * 1024 * 1024
 
 def _editor(request: PersonRequest, person: PersonContext, profile_id: str) -> HttpResponseBase:
     document = person.whole_document(person.profile_row(profile_id))
-    confirmed = datetime.fromisoformat(document["preference_model"]["last_confirmed"])
+    confirmed = datetime.fromisoformat(document["preference_model"]["last_confirmed"]).date()
     shown = {"person": person, "id": profile_id, "confirmed": confirmed}
     return render(request, "context/profile.html", shown | editor.shown(document))
 

@@ -1,9 +1,10 @@
 """A profile as VCP JSON. What is downloaded can be posted again, here or to another instance."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, PlainSerializer
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
 from apps.context.payloads import Exact, Label, Line, Share, Values, one_of, problem
 from apps.context.payloads.state import SituationalName
@@ -20,9 +21,21 @@ MAX_NOTE = 20_000
 def _date(text: str) -> str:
     try:
         datetime.fromisoformat(text)
+        datetime.strptime(text[:10], "%Y-%m-%d")  # The editor's date field shows no other form.
     except ValueError:
         raise problem("Input should be an ISO 8601 date or time, such as 2026-07-01") from None
     return text
+
+
+def _midnight(given: Any) -> Any:
+    """VCP's examples give dates alone."""
+    return f"{given}T00:00:00Z" if isinstance(given, str) and len(given) == 10 else given
+
+
+def _field_name(name: str) -> str:
+    if not re.fullmatch("[a-z][a-z0-9_]{0,59}", name):
+        raise problem("A name starts with a letter, and has up to 60 of a to z, 0 to 9 and _")
+    return name
 
 
 def _flat(value: Any) -> Any:
@@ -46,7 +59,8 @@ def _short_keys(private: dict[str, Any]) -> dict[str, Any]:
 
 
 Date = Annotated[str, Field(max_length=40), AfterValidator(_date)]
-FieldName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,59}$")]
+Confirmed = Annotated[Time, BeforeValidator(_midnight), PlainSerializer(timestamp)]
+FieldName = Annotated[str, AfterValidator(_field_name)]
 FreeFields = Annotated[dict[FieldName, Annotated[Any, AfterValidator(_flat)]], Field(max_length=30)]
 Flags = dict[Annotated[str, one_of(FLAGS)], bool]
 Persona = Literal["nanny", "sentinel", "godparent", "ambassador", "muse", "mediator", "custom"]
@@ -86,7 +100,7 @@ class PortablePreferences(Exact):
 class PreferenceModel(Exact):
     overall_confidence: Share
     preference_source: Literal["explicit", "inferred", "default", "stale"]
-    last_confirmed: Annotated[Time, PlainSerializer(timestamp)] | None = None
+    last_confirmed: Confirmed | None = None
     exploratory_appetite: Share | None = None
     domain_specificity: Line | None = None
 

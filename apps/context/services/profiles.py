@@ -2,7 +2,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from apps.context.models import Profile
-from apps.context.payloads.profiles import ProfileDocument, PublicProfile
+from apps.context.payloads.profiles import ProfileDocument
 from apps.context.protocol import flags
 from apps.context.protocol.profiles import CONSENT_SECTIONS, Summary
 from apps.context.protocol.state import refuse_future
@@ -121,10 +121,10 @@ def _overrides(document: Document, private: Document, given: Document) -> dict[s
 def _refuse_shared_names(document: Document) -> None:
     """Consent is given by name, so one name must not stand for two things."""
     private = {flags.field_name(key) for key in document["private_context"]}
-    counts = Counter([*PublicProfile.model_fields, "progress", "notes", *flags.FLAGS])
+    counts = Counter(["progress", "notes", *flags.FLAGS])
     for section in ("public_profile", *CONSENT_SECTIONS):
         for name in document[section]:
-            counts[name] += section != "public_profile"
+            counts[name] += 1
             if name in flags.PRIVATE_NAMES or name in private:
                 raise Invalid(
                     f"A field of {section} has a private name, so it could never be shared.",
