@@ -320,7 +320,9 @@ def test_a_relationship_stays_between_its_partners(owner, helper, in_scope):
     accepted = {"established_norms": [{**norm, "active": True}]}
     seen = owner.patch(f"/relationships/{helper.id}", accepted)
     assert (seen["ai_self_model"]["notation"], seen["standing"]) == ("V:7 G:8? TF:9", "advisory")
-    torch = helper.post(f"{path}/torch", {"gift": "Tests first"})["torch"]
+    torch = helper.post(f"{path}/torch", {"gift": "Tests first", "session_id": "two"})["torch"]
+    chain = helper.get(path)["lineage"]["torch_chain"]
+    assert [it["session_id"] for it in chain] == [None, "two"]
     assert (torch["primes"], torch["trajectory"]) == (["Ask first"], "Improving")
     assert owner.get("/relationships")["relationships"][0]["continuity_depth"] == 2
     assert owner.new_party().get(path)["established_norms"] == []

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import get_args
 
 import pytest
+from pydantic import TypeAdapter
 
 from apps.context.api import answers
 from apps.context.payloads.relational import NormBody, SelfReportBody
@@ -15,7 +16,7 @@ from apps.context.protocol import relational, wire
 from apps.context.protocol.decay import BASELINE, Decay
 from apps.context.protocol.dimensions import CHILDREN, EMERGENCIES, EXPERIMENTAL, PERSONAL, Context
 from apps.context.protocol.machine import Machine, RefusedMove
-from apps.context.protocol.relational import Relation, Torch
+from apps.context.protocol.relational import Lineage, Relation, Torch
 from apps.context.protocol.state import State
 from apps.core.errors import Invalid
 from apps.tenants.models import Party
@@ -243,7 +244,24 @@ def test_relational_context(case):
         assert_facts(relational_facts(case["id"], case["input"]), case["expected"])
 
 
-LINEAGE = ("lineage-chain", "round-trip-serialization")  # We keep the latest torch alone.
+LINEAGE = ("lineage-chain", "round-trip-serialization")
+
+
+@each("extensions/torch_handoff.json", key="test_cases", only=LINEAGE.__contains__)
+def test_torch_lineage(case):
+    given, stored = case["input"]["lineage"], TypeAdapter(Lineage)
+    lineage = Lineage(first_session_date=datetime.fromisoformat(given["first_session_date"]))
+    for summary in stored.validate_python(given).torch_chain:
+        lineage = lineage.followed_by(summary)
+    serialized = stored.dump_python(lineage, mode="json")
+    facts = {
+        **serialized,
+        "lineage_depth": len(lineage.torch_chain),
+        "chain_length": len(lineage.torch_chain),
+        "serialized": serialized,
+        "round_trip_equal": stored.validate_python(serialized) == lineage,
+    }
+    assert_facts(facts, case["expected"])
 
 
 @each("extensions/torch_handoff.json", key="test_cases", only=lambda name: name not in LINEAGE)

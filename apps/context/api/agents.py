@@ -50,7 +50,7 @@ class Torch(AgentEndpoint):
     @Operation(name="hand_torch", body=Handoff, answer=Shared, scope=REPORT)
     def post(self, body: Handoff) -> Answer:
         """Ends a session, and leaves a summary of the relationship for the next."""
-        return answers.relationship(*relationships.hand_torch(self.actor, body.gift))
+        return answers.relationship(*relationships.hand_torch(self.actor, body))
 
 
 class Relationships(TokenEndpoint):

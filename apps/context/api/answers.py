@@ -141,6 +141,7 @@ class RelationshipAnswer(Described):
     established_norms: list[relational.Norm]
     ai_self_model: SelfReportRow | None
     torch: relational.Torch | None
+    lineage: relational.Lineage
 
 
 class RelationshipPage(Described, Page):
@@ -232,4 +233,5 @@ def relationship(party: Party, relation: relational.Relation) -> Answer:
         "established_norms": relation.norms,
         "ai_self_model": report and {**asdict(report), "notation": report.notation},
         "torch": relation.torch,
+        "lineage": relation.lineage,
     }

@@ -77,3 +77,4 @@ class RelationshipChange(Exact):
 
 class Handoff(Exact):
     gift: str | None = Field(None, max_length=2000, description="For the next session.")
+    session_id: Label | None = Field(None, description="Of the one that ends, for the lineage.")

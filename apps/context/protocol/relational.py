@@ -13,6 +13,7 @@ NormOrigin = Literal["human", "ai", "co_authored", "inherited"]
 Trend = Literal["rising", "stable", "falling", "unknown"]
 Scaffold = Literal["minimal", "standard", "interiora", "custom"]
 
+MAX_CHAIN = 20
 CODES = {
     "valence": "V",
     "groundedness": "G",
@@ -94,6 +95,24 @@ class Torch:
     gestalt_token: str | None
 
 
+@dataclass(frozen=True)
+class TorchSummary:
+    date: datetime
+    gestalt_token: str | None
+    session_id: str | None
+
+
+@dataclass(frozen=True)
+class Lineage:
+    session_count: int = 0
+    first_session_date: datetime | None = None
+    torch_chain: tuple[TorchSummary, ...] = ()  # The latest, oldest first.
+
+    def followed_by(self, summary: TorchSummary) -> "Lineage":
+        chain = (*self.torch_chain, summary)[-MAX_CHAIN:]
+        return Lineage(self.session_count + 1, self.first_session_date or summary.date, chain)
+
+
 @dataclass
 class Relation:
     granted_standing: Standing | None = None  # By the person.
@@ -102,6 +121,7 @@ class Relation:
     report: SelfReport | None = None
     valences: list[float] = field(default_factory=list)  # The latest two.
     torch: Torch | None = None
+    lineage: Lineage = Lineage()
 
     @property
     def trust_level(self) -> Trust:
@@ -129,8 +149,10 @@ class Relation:
             gestalt({name: reading.value for name, reading in readings.items()}),
         )
 
-    def receive(self, torch: Torch) -> None:
+    def receive(self, torch: Torch, session_id: str | None = None) -> None:
         self.torch, self.continuity_depth = torch, torch.session_count
+        summary = TorchSummary(torch.handed_at, torch.gestalt_token, session_id)
+        self.lineage = self.lineage.followed_by(summary)
 
 
 def gestalt(values: dict[str, float]) -> str | None:

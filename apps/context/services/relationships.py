@@ -6,6 +6,7 @@ from datetime import datetime
 from apps.context.models import Relationship
 from apps.context.payloads.relational import (
     MAX_NORMS,
+    Handoff,
     NewNorm,
     RelationshipChange,
     SelfReportBody,
@@ -42,9 +43,9 @@ def report_self(actor: Actor, body: SelfReportBody) -> Pair:
     return party, relation
 
 
-def hand_torch(actor: Actor, gift: str | None) -> Pair:
+def hand_torch(actor: Actor, body: Handoff) -> Pair:
     with _changing(actor, actor.party_id, "handed_on") as (party, relation, now):
-        relation.receive(relation.make_torch(gift, now))
+        relation.receive(relation.make_torch(body.gift, now), body.session_id)
     return party, relation
 
 
