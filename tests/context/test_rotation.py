@@ -1,3 +1,4 @@
+from concurrent import futures
 from pathlib import Path
 
 import pytest
@@ -7,8 +8,9 @@ from allauth.mfa.totp.internal.auth import TOTP
 from allauth.mfa.utils import decrypt
 from django.apps import apps
 from django.core.management import CommandError, call_command
-from django.db import models
+from django.db import connection, models
 
+from apps.context.management.commands import rotate_secret
 from apps.context.models import Vault
 from apps.core import keys
 from apps.tenants.apps import check_instance_secret
@@ -139,3 +141,39 @@ def test_a_process_that_missed_the_rotation_makes_no_key(owner, in_scope, monkey
     call_command("rotate_secret")
     assert owner.put("/state", {"wire": "📍🏡"}).status == 500
     assert not Vault.objects.exists()
+
+
+def test_two_rotations_do_not_overlap(owner, secret_file, monkeypatch):
+    rewrap = keys.rewrap
+
+    def start_another(*arguments):
+        monkeypatch.setattr(keys, "rewrap", rewrap)
+        with pytest.raises(CommandError, match="Another rotation"):
+            call_command("rotate_secret")
+        return rewrap(*arguments)
+
+    monkeypatch.setattr(keys, "rewrap", start_another)
+    call_command("rotate_secret")
+    assert len(list(secret_file.parent.glob("*.until-*"))) == 1
+
+
+@pytest.mark.skipif(connection.vendor == "sqlite", reason="SQLite has one writer at a time")
+@pytest.mark.django_db(transaction=True)
+def test_no_key_is_made_behind_a_running_rotation(owner, settings, monkeypatch):
+    def declare():
+        try:
+            return owner.put("/state", {"wire": "📍🏡"}).status
+        finally:
+            connection.close()
+
+    def meanwhile(_secret):
+        requests.append(pool.submit(declare))
+        futures.wait(requests, timeout=1)
+
+    requests = []
+    monkeypatch.setenv("PCP_NEW_INSTANCE_SECRET", NEW)
+    monkeypatch.setattr(rotate_secret, "_reencrypt_second_factors", meanwhile)
+    with futures.ThreadPoolExecutor() as pool:
+        call_command("rotate_secret")
+    settings.SECRET_KEY = NEW
+    assert (requests[0].result(), declare()) == (500, 200)

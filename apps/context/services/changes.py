@@ -62,7 +62,7 @@ def _lock(actor: Actor) -> Vault:
     if vault := vaults.first():
         return vault
     # A process that missed a rotation of the secret fails here, before it wraps a key in the old.
-    keys.unwrap(Organisation.objects.get().wrapped_key)
+    keys.unwrap(Organisation.objects.select_for_update(no_key=True).get().wrapped_key)
     new = Vault(organisation_id=actor.organisation_id, member_id=actor.person_id)
     Vault.objects.bulk_create([new], ignore_conflicts=True)
     return vaults.get()

@@ -1,3 +1,4 @@
+import fcntl
 import os
 import secrets
 import tempfile
@@ -43,7 +44,13 @@ class Command(BaseCommand):
         if in_environment:
             self.rewrap(given)
             self.stdout.write("Set PCP_INSTANCE_SECRET to the new secret, and start the service.")
-        else:
+            return
+        # Two at once could leave one's secret in the file, and the keys in the other's.
+        with (settings.DATA_DIR / "rotation.lock").open("w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise CommandError("Another rotation is running. Let it finish.") from None
             self.rotate_file(settings.DATA_DIR / "instance-secret", given)
 
     def rotate_file(self, path: Path, given: str) -> None:
@@ -66,12 +73,14 @@ class Command(BaseCommand):
     def rewrap(self, secret: str) -> None:
         """All keys or none, so that one secret always opens the whole database."""
         with every_organisation(because="the secret is the instance's"):
+            # A running service makes a person's key under this lock, so none is made behind us.
+            organisations = list(Organisation.objects.select_for_update(no_key=True))
             count = sum(_rewrap_column(field, secret) for field in keys.wrapped_key_fields())
             _reencrypt_second_factors(secret)
             if count:
                 Session.objects.all().delete()  # The old secret signed them.
-                for organisation_id in Organisation.objects.values_list("pk", flat=True):
-                    audit.record(Actor.operator(organisation_id), "instance.secret_rotated")
+                for organisation in organisations:
+                    audit.record(Actor.operator(organisation.pk), "instance.secret_rotated")
         self.stdout.write(f"Keys wrapped in the new secret: {count}.")
 
 
