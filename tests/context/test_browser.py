@@ -43,6 +43,7 @@ def test_how_i_am_now(open_page, owner, helper):
     )
     page.get_by_role("button", name="Keep one").click()
     expect(page.get_by_text("A history is kept")).to_be_visible()
+    page.get_by_role("heading", name="How I am now").scroll_into_view_if_needed()
     inspect(page, "state")
 
     expect(page.locator(".statements [aria-current]")).to_contain_text("in a hurry")

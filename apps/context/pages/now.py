@@ -1,5 +1,6 @@
 """What "How I am now" shows."""
 
+import re
 from datetime import datetime
 from typing import Any
 
@@ -46,7 +47,7 @@ def shown(person: PersonContext) -> dict[str, Any]:
     presets += [(name, name, text) for name, text in person.settings.presets.items()]
     return {
         "person": person,
-        "wire": wire.encode(context),
+        "wire": [it for it in re.split(r"(?<=.[|‖])", wire.encode(context)) if it],
         "presets": [_preset(person, *it) for it in presets],
         "signals": [_personal(person, name, names) for name in PERSONAL],
         "situation": first,
