@@ -1,6 +1,7 @@
 """A profile as VCP JSON. What is downloaded can be posted again, here or to another instance."""
 
 import re
+from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -19,12 +20,11 @@ MAX_NOTE = 20_000
 
 
 def _date(text: str) -> str:
-    try:
-        datetime.fromisoformat(text)
-        datetime.strptime(text[:10], "%Y-%m-%d")  # The editor's date field shows no other form.
-    except ValueError:
-        raise problem("Input should be an ISO 8601 date or time, such as 2026-07-01") from None
-    return text
+    with suppress(ValueError):
+        # The editor's date field shows no other form, such as a week's number.
+        if text.startswith(datetime.fromisoformat(text).date().isoformat()):
+            return text
+    raise problem("Input should be an ISO 8601 date or time, such as 2026-07-01")
 
 
 def _midnight(given: Any) -> Any:
