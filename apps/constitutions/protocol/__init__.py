@@ -1,0 +1,1 @@
+"""VCP's constitutional layers as plain functions. Nothing here imports Django."""

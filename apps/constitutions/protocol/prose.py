@@ -1,0 +1,127 @@
+"""Constitutions as text: for a bundle's content, for a model's prompt, and for people."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from html import escape
+from typing import Any
+
+from apps.constitutions.protocol import csm1, scan
+from apps.constitutions.protocol.bundles import Bundle, moment
+from apps.constitutions.protocol.documents import ActionRule, Document, Rule, SituationalHook
+from apps.core.errors import Invalid
+from apps.core.text import single_line
+
+BEGIN, END = "---BEGIN-CONSTITUTION---", "---END-CONSTITUTION---"
+FORMATS = ("header-delimited", "xml-tagged", "minimal")
+EFFECTS = {"allow": "Allowed", "escalate": "Needs approval", "block": "Never"}
+
+
+def content(document: Document) -> str:
+    code = document.code
+    lines = [f"# {document.title or document.id}", ""]
+    if document.description:
+        lines += [single_line(document.description), ""]
+    lines.append(f"Persona: {stance(code)}")
+    rules = sorted(document.rules, key=lambda it: -it.weight)
+    sections = {
+        "Rules, weightiest first": [rule_text(it) for it in rules],
+        "Actions": list(action_lines(document, document.action_rules)),
+    }
+    for heading, items in sections.items():
+        if items:
+            lines += ["", f"## {heading}", "", *(f"- {single_line(it)}" for it in items)]
+    return "\n".join(lines) + "\n"
+
+
+def stance(code: csm1.Code) -> str:
+    concern, level = csm1.PERSONAS[code.persona].concern, csm1.LEVELS[code.adherence].lower()
+    return f"{code.persona.capitalize()}, for {concern}. Adherence {code.adherence} of 5: {level}."
+
+
+def rule_text(rule: Rule) -> str:
+    parts = [rule.rule.strip().rstrip(".")]
+    if rule.triggers:
+        parts.append(f"Only when {' or '.join(rule.triggers)}")
+    if rule.exceptions:
+        parts.append(f"Except: {'; '.join(it.rstrip('.') for it in rule.exceptions)}")
+    return ". ".join(parts) + "."
+
+
+def action_lines(document: Document, rules: Sequence[ActionRule]) -> Iterator[str]:
+    for rule in rules:
+        names = "any action" if rule.actions == ["*"] else ", ".join(rule.actions)
+        condition = f", when {rule.when}" if rule.when else ""
+        yield f"{EFFECTS[rule.effect]}: {names}{condition}. {rule.reason.rstrip('.')}."
+    if document.default_effect != "allow":
+        yield f"{EFFECTS[document.default_effect]}: any other action."
+
+
+def when_text(when: Mapping[str, list[str]]) -> str:
+    parts = (f"{name} is {' or '.join(values)}" for name, values in when.items())
+    return f"When {' and '.join(parts)}".replace("_", " ")
+
+
+def hook_text(hook: SituationalHook) -> str:
+    then = hook.then
+    effects = [f"{name} applies too" for name in then.activate_creeds]
+    effects += [f"adherence is at least {then.adherence_level}"] * bool(then.adherence_level)
+    effects += [f"adherence rises by {then.boost_adherence}"] * bool(then.boost_adherence)
+    effects += ["contact details and card numbers are not stored"] * then.redact_pii
+    return f"{when_text(hook.when)}: {', and '.join(effects) or 'nothing changes'}."
+
+
+def injection(bundles: Sequence[Bundle], now: datetime, form: str = FORMATS[0]) -> str:
+    """Of verified bundles. Several are always written as layers, in the order given."""
+    for bundle in bundles:
+        if forged := scan.rejected(bundle["content"], "critical"):
+            raise Invalid(f"{forged[0].description}.")
+    if len(bundles) != 1:
+        return _layered(bundles, now)
+    manifest, text = bundles[0]["manifest"], bundles[0]["content"].rstrip()
+    about, attested = manifest["bundle"], manifest["safety_attestation"]
+    if form == "minimal":
+        return f"# Constitution: {_name(manifest)} [{about['content_hash'][7:15]}]\n\n{text}"
+    facts = {
+        "version": manifest["vcp_version"],
+        "id": about["id"],
+        "bundle_version": about["version"],
+        "hash": _hash(manifest),
+        "tokens": manifest["budget"]["token_count"],
+        "attestation": attested["attestation_type"],
+        "auditor": attested["auditor"],
+        "verified": moment(now),
+    }
+    if form == "xml-tagged":
+        attributes = " ".join(f'{name}="{escape(str(it))}"' for name, it in facts.items())
+        return f"<vcp-constitution {attributes}>\n{text}\n</vcp-constitution>"
+    header = (
+        "[VCP:{version}]\n[ID:{id}@{bundle_version}]\n[HASH:{hash}]\n[TOKENS:{tokens}]\n"
+        "[ATTESTED:{attestation}:{auditor}]\n[VERIFIED:{verified}]"
+    )
+    return "\n".join([header.format(**facts), BEGIN, text, END])
+
+
+def _layered(bundles: Sequence[Bundle], now: datetime) -> str:
+    header, body, layers = ["[VCP:2.0]", "[COMPOSITION:layered]", f"[LAYERS:{len(bundles)}]"], [], []
+    for bundle in bundles:
+        manifest = bundle["manifest"]
+        composition = {"layer": 2, "mode": "extend", **manifest.get("composition", {})}
+        layer, mode = composition["layer"], composition["mode"].upper()
+        title = single_line(str(manifest.get("metadata", {}).get("title") or ""))
+        if not title or scan.findings(title):  # No auditor attests a title.
+            title = manifest["bundle"]["id"]
+        layers.append(layer)
+        header.append(f"[LAYER:{layer}:{_name(manifest)}:{_hash(manifest)}]")
+        body += ["", f"## Layer {layer}: {title} ({mode})", bundle["content"].rstrip()]
+    precedence = ">".join(map(str, sorted(set(layers))))
+    header += [f"[PRECEDENCE:{precedence}]", f"[VERIFIED:{moment(now)}]"]
+    return "\n".join([*header, BEGIN, *body, "", END])
+
+
+def _name(manifest: dict[str, Any]) -> str:
+    return f"{manifest['bundle']['id']}@{manifest['bundle']['version']}"
+
+
+def _hash(manifest: dict[str, Any]) -> str:
+    digest = manifest["bundle"]["content_hash"].removeprefix("sha256:")
+    return f"{digest[:8]}...{digest[-4:]}"
