@@ -1,0 +1,143 @@
+"""An agent asks whether it may act, and polls when the answer is the person's."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field
+
+from apps.constitutions import policy
+from apps.constitutions.api import Described
+from apps.constitutions.protocol.pdp import Request
+from apps.constitutions.services import decisions, questions
+from apps.context.payloads import Exact
+from apps.context.selectors import PersonContext
+from apps.core import http, jsontext
+from apps.core.api import Answer, Operation
+from apps.core.errors import Forbidden, TooLarge
+from apps.core.payloads import Id
+from apps.inbox import services as inbox
+from apps.recording.access import TOKEN_WITH_SESSION, agent_session
+from apps.tenants.actors import Actor
+from apps.tokens.authentication import Credential, authenticate, lookup
+from apps.tokens.endpoint import TokenEndpoint
+from apps.tokens.models import Kind
+
+MAX_BODY_LENGTH = 256 * 1024
+
+# One round trip finds the token, its session, the policy's revision and the person's context.
+TOKEN_WITH_POLICY = lookup(
+    columns=f""", session.id, session.started_by_id, rules.reference
+        {policy.REVISION}{policy.VAULT}""",
+    joins=f"""
+        LEFT JOIN recording_sessiontoken binding ON binding.token_id = token.id
+        LEFT JOIN recording_session session ON session.id = binding.session_id
+        LEFT JOIN recording_topicbinding rules ON rules.topic_id = session.topic_id
+        {policy.REVISION_JOIN}{policy.VAULT_JOIN}""",
+)
+
+
+class Proposal(Exact):
+    action: Annotated[
+        str, Field(pattern=r"^\w[\w .:/-]*$", max_length=200), AfterValidator(str.rstrip)
+    ]
+    content: str | None = None
+    arguments: dict[str, Any] = {}
+    session_id: Id | None = Field(None, description="Its topic's constitution then applies too.")
+    concern: str | None = Field(None, max_length=2000, description="It is put to the person.")
+    context: dict[str, str | bool | int | float] = Field(
+        {}, max_length=50, description="What the person told you. It can only tighten the answer."
+    )
+
+
+class Because(Described):
+    effect: str
+    code: str
+    message: str
+    rule: str | None
+    constitution: str | None
+
+
+class Decided(Described):
+    decision: Literal["allow", "block", "modify", "escalate", "elicit"]
+    reasons: list[Because]
+    content: str | None = Field(description="What may be used. Null unless you may go ahead.")
+    arguments: dict[str, Any] | None
+    rules: list[str] = Field(description="The weighted rules that are active, weightiest first.")
+    constitutions: list[str]
+    csm1: str | None
+    id: str | None = Field(None, description="Poll `/agent/decisions/{id}`.")
+    status: Literal["waiting", "accepted", "declined", "expired"] | None = None
+    url: str | None = Field(None, description="Where the person answers.")
+    form: dict[str, Any] | None = Field(None, alias="schema")
+
+
+def disclosed_to(actor: Actor, person: PersonContext) -> Mapping[str, Any]:
+    """A party sees nothing of a person until a consent connects the two."""
+    return {}
+
+
+class DecisionEndpoint(TokenEndpoint):
+    token_kinds = (Kind.SESSION, Kind.PARTY)
+    credential: Credential
+
+    def authenticate(self, secret: str, ids: dict[str, str]) -> Credential:
+        self.credential = authenticate(self.database, secret, TOKEN_WITH_POLICY)
+        return self.credential
+
+    def authorise(self, credential: Credential, ids: dict[str, str]) -> None:
+        if not (self.actor.member_id and (self.actor.party_id or credential.facts[0])):
+            raise Forbidden("Only an agent that acts for a person may ask for a decision.")
+
+    def asker(self, session_id: str | None) -> decisions.Asker:
+        actor = self.actor
+        own_session_id, started_by, reference, revision, *vault = self.credential.facts
+        subject = policy.Subject(actor.person_id, revision, (started_by, actor.party_id), reference)
+        if session_id not in (None, own_session_id):
+            found = authenticate(self.database, self.credential.secret, TOKEN_WITH_SESSION, [str(session_id)])
+            subject = agent_session(found, str(session_id), to_write=False).subject
+        person = policy.context_from(actor.person_id, vault)
+        disclosed = disclosed_to(actor, person)
+        return decisions.Asker(actor, subject, person, disclosed, session_id or own_session_id)
+
+    def answer(self, outcome: decisions.Outcome) -> Answer:
+        decision, active, item = outcome
+        effect, request = decision.effect, decision.request
+        may_act = effect in ("allow", "modify")
+        answer = {
+            "decision": effect,
+            "reasons": [reason._asdict() for reason in decision.reasons],
+            "content": request.content if may_act else None,
+            "arguments": request.arguments if may_act else None,
+            "rules": decision.rules,
+            "constitutions": active.labels if active else [],
+            "csm1": active.code.micro if active and active.code else None,
+        }
+        if item:
+            url = f"{http.base_url(self.request)}/inbox/{item.id}"
+            answer |= {"id": item.id, "status": item.status, "url": url}
+        if effect == "elicit":
+            answer["schema"] = questions.schema_of(decision)
+        return answer
+
+
+class Decisions(DecisionEndpoint):
+    @Operation(name="ask_for_decision", body=Proposal, answer=Decided, errors=[404])
+    def post(self, body: Proposal) -> Answer:
+        """Act only on `allow` or `modify`, and then with the `content` and `arguments` given."""
+        if len(self.text) > MAX_BODY_LENGTH:
+            raise TooLarge(
+                f"A request for a decision has at most {MAX_BODY_LENGTH:,} characters.",
+                "Ask about one part at a time.",
+            )
+        request = Request(body.action, body.content, body.arguments, body.concern)
+        return self.answer(decisions.decide(self.asker(body.session_id), request, body.context))
+
+
+class OneDecision(DecisionEndpoint):
+    @Operation(name="poll_decision", answer=Decided)
+    def get(self, decision_id: str) -> Answer:
+        """The decision as it stands now. It may lead on to another question, with a new `url`."""
+        asker_id = self.actor.party_id or self.credential.facts[0]
+        item = decisions.access_question(self.actor, asker_id, decision_id)
+        asker = self.asker(inbox.question_of(item).facts["session_id"])
+        return self.answer(decisions.follow_up(asker, item))

@@ -1,0 +1,144 @@
+"""What holds for a person right now.
+
+The token lookup carries the organisation's revision, and compiled policies are cached under it. So
+a change holds from the next request on, in every process, and costs a request no query.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from apps.constitutions import operator_hooks
+from apps.constitutions.models import AgentBinding, Constitution, Issuer, Version
+from apps.constitutions.protocol import csm1, documents
+from apps.constitutions.protocol.documents import Document
+from apps.constitutions.protocol.patterns import Blocked, Screen
+from apps.constitutions.protocol.selection import Active, Choice, Edition, Library, Situation
+from apps.context.models import Vault
+from apps.context.selectors import PersonContext, context_of
+from apps.core.errors import Invalid
+
+# For a token lookup. `context_from` reads the columns of the second pair.
+REVISION = ", issuer.revision"
+REVISION_JOIN = """
+    LEFT JOIN constitutions_issuer issuer ON issuer.organisation_id = token.organisation_id"""
+VAULT = ", vault.wrapped_key, vault.sealed_settings, vault.sealed_state"
+VAULT_JOIN = " LEFT JOIN context_vault vault ON vault.member_id = token.member_id"
+
+
+class Subject(NamedTuple):
+    """Whose work is governed. Upper apps pass down what they know of it."""
+
+    person_id: str
+    revision: str | None
+    agent_ids: tuple[str | None, ...] = ()
+    topic_reference: str | None = None
+
+
+class Policy(NamedTuple):
+    library: Library
+    by_agent: dict[str | None, str]
+    minimum_adherence: int
+
+    def choice(self, subject: Subject, person: PersonContext | None = None) -> Choice:
+        bound = filter(None, [subject.topic_reference, *map(self.by_agent.get, subject.agent_ids)])
+        return Choice(tuple(bound), *(_profile_choice(person) if person else ()))
+
+
+def visible_to(person_id: str | None) -> QuerySet[Constitution]:
+    return Constitution.objects.filter(Q(owner=None) | Q(owner_id=person_id))
+
+
+def current_revision() -> str | None:
+    return Issuer.objects.values_list("revision", flat=True).first()
+
+
+@lru_cache(maxsize=256)
+def stored_document(text: str) -> Document:
+    return Document.model_validate_json(text)
+
+
+def load_library(person_id: str | None) -> Library:
+    """Where a person's own has the name of the organisation's, the organisation's counts."""
+    versions = Version.objects.filter(constitution__in=visible_to(person_id)).order_by("pk")
+    rows = list(versions.select_related("constitution").defer("source", "constitution__draft"))
+    taken = {it.constitution.name for it in rows if not it.constitution.owner_id}
+    editions: dict[str, list[Edition]] = {}
+    for it in rows:
+        if not (it.constitution.owner_id and it.constitution.name in taken):
+            edition = Edition(it.id, stored_document(it.document), bool(it.revoked_at), it.good_until)
+            editions.setdefault(it.constitution.name, []).append(edition)
+    everywhere = (it.constitution.name for it in rows if it.constitution.binds_organisation)
+    return Library(editions, list(dict.fromkeys(everywhere)))
+
+
+@lru_cache(maxsize=512)
+def _policy(person_id: str, revision: str) -> Policy:
+    bindings = AgentBinding.objects.filter(party__person_id=person_id)
+    by_agent: dict[str | None, str] = dict(bindings.values_list("party_id", "reference"))
+    return Policy(load_library(person_id), by_agent, Issuer.objects.get().minimum_adherence)
+
+
+_NO_POLICY = Policy(Library({}, []), {}, 0)
+
+
+def policy_of(subject: Subject) -> Policy:
+    return _policy(subject.person_id, subject.revision) if subject.revision else _NO_POLICY
+
+
+def context_from(person_id: str, columns: Sequence[Any]) -> PersonContext:
+    wrapped_key, settings, state = columns
+    vault = Vault(wrapped_key=wrapped_key, sealed_settings=settings, sealed_state=state)
+    return PersonContext(person_id, vault if wrapped_key else None, timezone.now())
+
+
+def _profile_choice(person: PersonContext) -> tuple[str | None, csm1.Code | None]:
+    profile = person.active_profile
+    named = profile.constitution if profile else {}
+    reference = None
+    for text in (f"{named.get('id')}@{named.get('version')}", named.get("id")) if named else ():
+        if reference := _reference(text):
+            break
+    if not named.keys() & {"persona", "adherence", "scopes"}:
+        return reference, None
+    persona = named.get("persona")
+    level = named.get("adherence", None if persona else 0)
+    return reference, documents.code_of(persona or "custom", level, named.get("scopes", []))
+
+
+@lru_cache(maxsize=1024)
+def _reference(text: str | None) -> str | None:
+    """A profile's is free text, and may name no constitution at all."""
+    try:
+        return documents.reference(text) if text else None
+    except Invalid:
+        return None
+
+
+def situation(person: PersonContext, *, hearsay: bool) -> Situation:
+    return frozenset(person.for_rules(hearsay=hearsay).pairs)
+
+
+def active_for(subject: Subject, person: PersonContext, *, hearsay: bool = True) -> Active:
+    """Raises `Aborted` when an operator's hook does."""
+    policy, pairs = policy_of(subject), situation(person, hearsay=hearsay)
+    active = policy.library.select(policy.choice(subject, person), pairs, person.now)
+    return operator_hooks.after_selection(active, pairs)
+
+
+def screen_for(subject: Subject, now: datetime) -> Screen | None:
+    """The hard hooks for text on its way into storage, if there are any."""
+    policy = policy_of(subject)
+    person = context_of(subject.person_id, now) if policy.library.hooks_depend_on_person else None
+    pairs = situation(person, hearsay=True) if person else frozenset()
+    active = policy.library.select(policy.choice(subject, person), pairs, now)
+    if active.lapsed_hooks:
+        raise Blocked(
+            f"{', '.join(active.lapsed)} was revoked or has expired, so its hooks cannot run. "
+            "Publish a new version, or stop using it"
+        )
+    return Screen(active.hooks) if active.hooks.hooks else None
