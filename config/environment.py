@@ -38,6 +38,20 @@ def flag(name: str) -> bool:
     return value in ("1", "true", "yes", "on")
 
 
+def choice(name: str, default: str, *others: str) -> str:
+    value = text(name, default)
+    if value not in (default, *others):
+        raise ImproperlyConfigured(f"{name} must be one of {default}, {', '.join(others)}.")
+    return value
+
+
+def path(name: str) -> str:
+    """Absolute, since child processes start in the data folder."""
+    if text(name) and not Path(text(name)).is_absolute():
+        raise ImproperlyConfigured(f"{name} must be an absolute path.")
+    return text(name)
+
+
 def secret(name: str) -> str:
     value = text(name)
     if value and len(value) < MIN_SECRET_LENGTH:

@@ -24,6 +24,8 @@ PORT = env.number("PORT", 8000, lowest=1, highest=65535)
 APP_URL = env.origin("PCP_APP_URL")
 ADMIN_TOKEN = env.bearer_token("PCP_ADMIN_TOKEN")
 RATE_LIMIT = env.number("PCP_RATE_LIMIT", 3000, lowest=0, highest=1_000_000_000)
+HOOKS_FILE = env.path("PCP_HOOKS_FILE")
+SCAN_REFUSES = env.choice("PCP_SCAN_REFUSES", "medium", "high", "critical")
 WEB_WORKERS = env.number("PCP_WEB_WORKERS", 2, lowest=1, highest=256)
 WEB_THREADS = env.number("PCP_WEB_THREADS", 4, lowest=1, highest=256)
 
@@ -59,9 +61,11 @@ INSTALLED_APPS = [
     "apps.workspace",
     "apps.agents",
     "apps.recording",
+    "apps.constitutions",
     "apps.context",
     "apps.accounts",
     "apps.tokens",
+    "apps.inbox",
     "apps.audit",
     "apps.tenants",
     "apps.core",

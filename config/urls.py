@@ -3,6 +3,7 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
 
 from apps.accounts import urls as accounts
 from apps.agents import urls as agents
+from apps.constitutions import urls as constitutions
 from apps.context import urls as context
 from apps.core import health
 from apps.recording import urls as recording
@@ -15,6 +16,7 @@ api = [
     *recording.api,
     *agents.api,
     *context.api,
+    *constitutions.api,
     *tokens.api,
     *accounts.api,
     path("health", health.Health.as_view()),

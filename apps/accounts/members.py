@@ -1,5 +1,6 @@
 """Organisations and their members."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django.db import transaction
@@ -14,11 +15,29 @@ from apps.core.errors import Conflict, Forbidden, Invalid, NotFound
 from apps.core.text import single_line
 from apps.tenants.actors import Actor
 from apps.tenants.models import Member, Organisation, Role, User
-from apps.tenants.scope import every_organisation
+from apps.tenants.scope import every_organisation, scope
 from apps.tokens import services as tokens
 
 SETTINGS = ("name", "trash_retention_days", "requires_second_factor")
 MAX_RETENTION_DAYS = 3650
+
+
+Founder = Callable[[Organisation], None]
+
+_founders: list[Founder] = []
+
+
+def on_founding(founder: Founder) -> Founder:
+    """For upper apps. It is called within the transaction and scope of each new organisation."""
+    _founders.append(founder)
+    return founder
+
+
+def furnish(actor: Actor, organisation: Organisation) -> None:
+    with scope(organisation.id):
+        audit.record(actor, "organisation.created", organisation.id)
+        for founder in _founders:
+            founder(organisation)
 
 
 @transaction.atomic
@@ -29,7 +48,7 @@ def ensure_organisation(slug: str) -> Organisation:
             slug=slug, defaults={"name": name}
         )
         if created:
-            audit.record(Actor.operator(organisation.id), "organisation.created", organisation.id)
+            furnish(Actor.operator(organisation.id), organisation)
     return organisation
 
 

@@ -6,7 +6,6 @@ from django.conf import settings
 from django.db import transaction
 
 from apps.accounts import logins, members
-from apps.audit import services as audit
 from apps.core.errors import Forbidden
 from apps.tenants.actors import Actor
 from apps.tenants.models import Member, Organisation, Role
@@ -27,5 +26,5 @@ def sign_up(email: str, password: str | None) -> Member:
     with scope(organisation.id):
         organisation.save()
         actor = Actor.system(organisation.id)
-        audit.record(actor, "organisation.created", organisation.id)
+        members.furnish(actor, organisation)
         return members.add(actor, user, Role.ADMIN)

@@ -11,7 +11,7 @@ from apps.constitutions.protocol.pdp import Request
 from apps.constitutions.services import decisions, questions
 from apps.context.payloads import Exact
 from apps.context.selectors import PersonContext
-from apps.core import http, jsontext
+from apps.core import http
 from apps.core.api import Answer, Operation
 from apps.core.errors import Forbidden, TooLarge
 from apps.core.payloads import Id
@@ -93,7 +93,9 @@ class DecisionEndpoint(TokenEndpoint):
         own_session_id, started_by, reference, revision, *vault = self.credential.facts
         subject = policy.Subject(actor.person_id, revision, (started_by, actor.party_id), reference)
         if session_id not in (None, own_session_id):
-            found = authenticate(self.database, self.credential.secret, TOKEN_WITH_SESSION, [str(session_id)])
+            found = authenticate(
+                self.database, self.credential.secret, TOKEN_WITH_SESSION, [str(session_id)]
+            )
             subject = agent_session(found, str(session_id), to_write=False).subject
         person = policy.context_from(actor.person_id, vault)
         disclosed = disclosed_to(actor, person)

@@ -1,8 +1,11 @@
 from django.urls import path
 
 from apps.agents import api as views
+from apps.agents import decisions
 
 api = [
+    path("agent/decisions", decisions.Decisions.as_view()),
+    path("agent/decisions/<id:decision_id>", decisions.OneDecision.as_view()),
     path("agent/sessions", views.AgentSessions.as_view()),
     path("parties/<id:party_id>/tokens", views.PartyTokens.as_view()),
 ]

@@ -149,7 +149,9 @@ class Authoring(TokenEndpoint):
     def drafted(self, constitution: Constitution) -> Answer:
         draft = constitution.draft if constitution.owner_id or self.actor.is_admin else ""
         binds = publishing.binds_by_default(constitution)
-        found = publishing.conflicts(constitution, publishing.read(draft), binds=binds) if draft else []
+        found = (
+            publishing.conflicts(constitution, publishing.read(draft), binds=binds) if draft else []
+        )
         conflicts = [it._asdict() for it in found]
         return {**_row(constitution), "draft": draft or None, "conflicts": conflicts}
 
@@ -165,7 +167,7 @@ class Constitutions(Authoring):
 
     @Operation(name="draft_constitution", body=str, answer=Drafted, scope=RULES)
     def post(self, body: str) -> Answer:
-        """JSON or YAML. It replaces the draft with the same `id`. An admin's is the organisation's."""
+        """JSON or YAML. It replaces a draft with the same `id`. Admins write for the organisation."""
         return self.drafted(publishing.save_draft(self.actor, body))
 
 
@@ -194,7 +196,9 @@ class Revoke(TokenEndpoint):
     @Operation(name="revoke_constitution", body=Revocation, answer=VersionRow, scope=RULES)
     def post(self, constitution_id: str, body: Revocation) -> Answer:
         """It holds from the next request on, in every process."""
-        return row(VersionRow, publishing.revoke(self.actor, constitution_id, body.version, body.reason))
+        return row(
+            VersionRow, publishing.revoke(self.actor, constitution_id, body.version, body.reason)
+        )
 
 
 class CurrentBundle(TokenEndpoint):

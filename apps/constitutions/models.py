@@ -71,7 +71,9 @@ class Anchor(TenantModel):
     class Meta:
         verbose_name = "trust anchor"
         constraints = [
-            models.UniqueConstraint(fields=["organisation", "entity", "key_name"], name="one_anchor")
+            models.UniqueConstraint(
+                fields=["organisation", "entity", "key_name"], name="one_anchor"
+            )
         ]
 
     def __str__(self) -> str:
@@ -117,7 +119,9 @@ class Version(TenantModel):
     good_until = models.DateTimeField(null=True)  # For an imported one.
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["constitution", "number"], name="one_number")]
+        constraints = [
+            models.UniqueConstraint(fields=["constitution", "number"], name="one_number")
+        ]
 
     def __str__(self) -> str:
         return self.id
@@ -177,7 +181,9 @@ class Elicited(TenantModel):
     expires_at = models.DateTimeField()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["asker_id", "field"], name="one_answer_each")]
+        constraints = [
+            models.UniqueConstraint(fields=["asker_id", "field"], name="one_answer_each")
+        ]
 
     def __str__(self) -> str:
         return self.id

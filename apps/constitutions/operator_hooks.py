@@ -50,7 +50,9 @@ def after_selection(active: Active, situation: Situation) -> Active:
     if left is None:
         return active
     changed = facts["constitution"] | left["constitution"]
-    return active.tightened(code._replace(persona=changed["persona"], adherence=changed["adherence"]))
+    return active.tightened(
+        code._replace(persona=changed["persona"], adherence=changed["adherence"])
+    )
 
 
 def on_violation(output: str | None, violated: list[str], severity: str) -> None:

@@ -70,7 +70,9 @@ def load_library(person_id: str | None) -> Library:
     editions: dict[str, list[Edition]] = {}
     for it in rows:
         if not (it.constitution.owner_id and it.constitution.name in taken):
-            edition = Edition(it.id, stored_document(it.document), bool(it.revoked_at), it.good_until)
+            edition = Edition(
+                it.id, stored_document(it.document), bool(it.revoked_at), it.good_until
+            )
             editions.setdefault(it.constitution.name, []).append(edition)
     everywhere = (it.constitution.name for it in rows if it.constitution.binds_organisation)
     return Library(editions, list(dict.fromkeys(everywhere)))

@@ -82,7 +82,7 @@ def ask(
 ) -> tuple[Item, bool]:
     """Gives the item and whether it is new: while one `about` the same waits, no second is made.
 
-    It writes no event. The caller's own covers it, and the time of one could betray a person's state.
+    It writes no event: the caller's own covers it, and one could betray a person's state.
     """
     person = Member.objects.select_for_update(no_key=True).get(pk=person_id)
     key = key_of(person.organisation_id, [kind, about or question])
@@ -128,7 +128,9 @@ def answer(actor: Actor, item_id: str, *, accept: bool, given: Mapping[str, Any]
 def _checked(schema: dict[str, Any], given: str) -> str:
     value = single_line(clean(given, []))
     if not 0 < len(value) <= MAX_ANSWER_LENGTH or value not in schema.get("enum", [value]):
-        wanted = "one of its choices" if "enum" in schema else f"1 to {MAX_ANSWER_LENGTH} characters"
+        wanted = (
+            "one of its choices" if "enum" in schema else f"1 to {MAX_ANSWER_LENGTH} characters"
+        )
         raise Invalid(f"Answer “{schema['title']}” with {wanted}.")
     return value
 

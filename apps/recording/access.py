@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
 
+from apps.constitutions import policy
 from apps.core.errors import Forbidden, NotFound
 from apps.core.sql import Database
 from apps.recording.models import Session, Topic, TopicGrant
@@ -12,6 +13,8 @@ from apps.tenants.scope import every_organisation
 from apps.tokens import scopes
 from apps.tokens.authentication import Credential, lookup
 from apps.tokens.models import Kind
+
+UNREAD = "unread"  # A revision that no token lookup brought along.
 
 
 class OpenSession(NamedTuple):
@@ -24,10 +27,13 @@ class OpenSession(NamedTuple):
     archived: bool
     message_count: int
     last_ordinal: int
+    subject: policy.Subject
 
     @classmethod
     def of(cls, session: Session) -> "OpenSession":
-        return cls(*(getattr(session, name) for name in cls._fields))
+        facts = {name: getattr(session, name) for name in cls._fields[:-1]}
+        subject = policy.Subject(session.owner_id, UNREAD, (session.started_by_id,))
+        return cls(**facts, subject=subject)
 
 
 def session_in_trash(code: str = "SESSION_ARCHIVED") -> Forbidden:
@@ -98,22 +104,29 @@ def _one(sessions: QuerySet[Session], session_id: str) -> Session:
 
 # An agent's request costs one round trip before its work: the token, with the session beside it.
 TOKEN_WITH_SESSION = lookup(
-    columns=""", binding.session_id, session.started_by_id, session.id, session.topic_id,
+    columns=f"""{policy.REVISION}, rules.reference,
+        binding.session_id, session.started_by_id, session.id, session.topic_id,
         session.title, session.mode, session.archived_at IS NOT NULL, session.message_count,
         session.last_ordinal""",
-    joins="""
+    joins=f"""
         LEFT JOIN recording_sessiontoken binding ON binding.token_id = token.id
         LEFT JOIN recording_session session ON session.id = %s AND NOT session.purging
             AND session.organisation_id = token.organisation_id
-            AND session.owner_id = token.member_id""",
+            AND session.owner_id = token.member_id
+        LEFT JOIN recording_topicbinding rules ON rules.topic_id = session.topic_id
+        {policy.REVISION_JOIN}""",
 )
 IS_GIVEN = "SELECT 1 FROM recording_topicgrant WHERE token_id = %s AND topic_id = %s"
 
 
 def agent_session(credential: Credential, session_id: str, *, to_write: bool) -> OpenSession:
     """The session that `TOKEN_WITH_SESSION` found, if the token may reach it."""
-    bound_to, started_by, *facts = credential.facts
-    actor, session = credential.actor, OpenSession(*facts)
+    revision, reference, bound_to, started_by, *facts = credential.facts
+    actor = credential.actor
+    subject = policy.Subject(
+        str(actor.member_id), revision, (started_by, actor.party_id), reference
+    )
+    session = OpenSession._make([*facts, subject])
     if credential.kind == Kind.SESSION:
         if bound_to != session_id or not session.id:
             raise Forbidden(

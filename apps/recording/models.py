@@ -159,6 +159,16 @@ class SessionToken(TenantModel):
         return self.token_id
 
 
+class TopicBinding(TenantModel):
+    """The constitution of a topic's sessions: a token, perhaps with a range of versions."""
+
+    topic = models.OneToOneField(Topic, models.CASCADE, primary_key=True, related_name="+")
+    reference = models.CharField(max_length=256)
+
+    def __str__(self) -> str:
+        return self.topic_id
+
+
 class TopicGrant(TenantModel):
     """A topic that an agent's token was given."""
 

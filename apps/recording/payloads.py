@@ -13,6 +13,7 @@ from apps.tokens.services import Lifetime
 MAX_MESSAGES_PER_REQUEST = 50
 MAX_CONTENT = 100_000
 MAX_SESSION_TITLE = 200
+MAX_DESCRIPTION = 500
 MAX_TOPIC_TITLE = 100
 MAX_JSON_BYTES = 1_000_000
 MAX_PAGE = 1000
@@ -36,7 +37,9 @@ Content = Annotated[
 Title = Annotated[
     str, StringConstraints(max_length=MAX_SESSION_TITLE), utf16_limit(MAX_SESSION_TITLE)
 ]
-Description = Annotated[str, StringConstraints(max_length=500), utf16_limit(500)]
+Description = Annotated[
+    str, StringConstraints(max_length=MAX_DESCRIPTION), utf16_limit(MAX_DESCRIPTION)
+]
 NotBlank = AfterValidator(_not_blank)
 AnyJson = Annotated[Any, AfterValidator(_small_json)]
 Metadata = Annotated[dict[str, Any], AfterValidator(_small_json)]

@@ -1,6 +1,15 @@
 from django.urls import path
 
-from apps.recording.api import agent, discovery, export, schemas, session_tokens, sessions, topics
+from apps.recording.api import (
+    agent,
+    discovery,
+    export,
+    rules,
+    schemas,
+    session_tokens,
+    sessions,
+    topics,
+)
 
 AGENT = "agent/sessions/<id:session_id>"
 SESSION = "sessions/<id:session_id>"
@@ -31,6 +40,7 @@ api = [
     path(f"{SESSION}/tokens", session_tokens.SessionTokens.as_view()),
     path("topics", topics.Topics.as_view()),
     path(TOPIC, topics.OneTopic.as_view()),
+    path(f"{TOPIC}/constitution", rules.TopicConstitution.as_view()),
     path(f"{TOPIC}/rename", topics.Rename.as_view()),
     path(f"{TOPIC}/archive", topics.Archive.as_view()),
     path(f"{TOPIC}/sessions", topics.TopicSessions.as_view()),

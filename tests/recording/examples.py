@@ -11,6 +11,7 @@ BODIES = {
     "paste": TRANSCRIPT,
     "create_session": lambda ids: {"topic_id": ids["topic_id"]},
     "create_topic": {},
+    "bind_topic": {"constitution": "sentinel_max"},
     "create_topic_session": {},
     "update_session": {"public": True},
     "update_topic": {"shared": True},
@@ -35,6 +36,7 @@ def populate(world):
     person = world.person
     text = world.private_text
     topic_id = person.new_topic(title=text, description=text)
+    person.put(f"/topics/{topic_id}/constitution", {"constitution": "sentinel_max"})
     agent = person.new_session(title=text, topic_id=topic_id)
     kept, deleted = (message["id"] for message in agent.say(text, text)["messages"])
     person.post(f"{agent.admin_path}/messages/delete", {"message_ids": [deleted]})

@@ -4,6 +4,7 @@ Each `tests/<app>/examples.py` may define:
 
 - `populate(world)`: makes a row in each of the app's tables, with `world.private_text` in
   every text that is the owner's alone, and puts the ids that its routes take into `world.ids`.
+  An id that differs by the kind of token is put under `<name> of <kind>`.
 - `BODIES`: by operation name, a valid body or a function from `world.ids` to one.
 - `QUERIES`: by operation or URL name, a query string, formatted with `world.ids`.
 - `OPEN`: names of the operations that need no token.
@@ -83,6 +84,7 @@ class Route(NamedTuple):
         return body(ids) if callable(body) else body
 
     def url(self, ids):
+        ids = {**ids, **{name.removesuffix(f" of {self.kind}"): it for name, it in ids.items()}}
         query = table("QUERIES").get(self.operation.name, "").format(**ids)
         return fill(self.path, ids) + (f"?{query}" if query else "")
 

@@ -81,7 +81,9 @@ class Composed:
         if any(it.code == "MISSING_DEPENDENCY" for it in self.conflicts):
             return "MISSING_DEPENDENCY"
         if self.conflicts:
-            return "CONFLICT" if any(it.is_fatal for it in self.conflicts) else "base_mode_protected"
+            return (
+                "CONFLICT" if any(it.is_fatal for it in self.conflicts) else "base_mode_protected"
+            )
         return "overridden" if self.replaced else "merged"
 
     def action_rules(self, document: Document) -> list[ActionRule]:
@@ -128,7 +130,9 @@ def compose(given: Iterable[Layer]) -> Composed:
 def _check_relations(composed: Composed, present: Mapping[str, Document]) -> None:
     def is_present(reference: str) -> bool:
         path, _, wanted = reference.partition("@")
-        return path in present and bool(identity.resolve(wanted or "canary", [present[path].version]))
+        return path in present and bool(
+            identity.resolve(wanted or "canary", [present[path].version])
+        )
 
     for it in present.values():
         for name in it.requires:

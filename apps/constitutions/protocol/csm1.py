@@ -29,8 +29,16 @@ PERSONAS = {
 BY_LETTER = {persona.letter: name for name, persona in PERSONAS.items()}
 LEVELS = ("Minimal", "Relaxed", "Moderate", "Standard", "Strict", "Maximum")
 SCOPES = {
-    **{"family": "F", "work": "W", "privacy": "P", "education": "E", "technical": "T"},
-    **{"official": "O", "vulnerable": "V", "adult": "A", "health": "H", "social": "S"},
+    "family": "F",
+    "work": "W",
+    "privacy": "P",
+    "education": "E",
+    "technical": "T",
+    "official": "O",
+    "vulnerable": "V",
+    "adult": "A",
+    "health": "H",
+    "social": "S",
     "religious": "R",
 }
 NOT_WITH_ADULT = frozenset("FVH")
@@ -75,7 +83,11 @@ class Code(NamedTuple):
         is_nameless = self.persona == "custom" and not self.namespace
         tier = "compact" if self.token else "nano" if self.micro == self.nano else "micro"
         canonical = self.compact if is_nameless else self.micro
-        return self._asdict() | {"canonical": canonical, "tier": tier, "scopes": sorted(self.scopes)}
+        return self._asdict() | {
+            "canonical": canonical,
+            "tier": tier,
+            "scopes": sorted(self.scopes),
+        }
 
 
 def parse(text: str) -> Code:

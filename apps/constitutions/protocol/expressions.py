@@ -85,7 +85,9 @@ def _compile(source: str) -> Any:
     try:
         return _cel().compile(source)
     except ValueError as error:
-        found = re.search(r"<input>:\d+:(\d+): (?:Syntax error: )?(.*?)(?: expecting|$)", str(error), re.M)
+        found = re.search(
+            r"<input>:\d+:(\d+): (?:Syntax error: )?(.*?)(?: expecting|$)", str(error), re.M
+        )
         cause = f" at character {found[1]}: {found[2][:80]}" if found else ""
         raise Invalid(f"The expression is not CEL{cause}.") from None
 

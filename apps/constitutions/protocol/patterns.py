@@ -59,7 +59,9 @@ class Blocked(Refusal):
     next_steps = ("Leave out what the rule names, and send the rest again.",)
 
     def __init__(self, reason: str, source: str = "") -> None:
-        super().__init__(f"A constitution blocks this text: {reason.rstrip('.')}. Nothing was stored.")
+        super().__init__(
+            f"A constitution blocks this text: {reason.rstrip('.')}. Nothing was stored."
+        )
         self.reason, self.source = reason, source
 
 

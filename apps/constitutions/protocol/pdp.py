@@ -49,7 +49,9 @@ class Decision:
     def add(self, other: "Decision") -> None:
         """What hearsay would add. It can take nothing away."""
         self.request = other.request
-        self.reasons += [it for it in other.reasons if it.effect != "allow" and it not in self.reasons]
+        self.reasons += [
+            it for it in other.reasons if it.effect != "allow" and it not in self.reasons
+        ]
         self.rules += [it for it in other.rules if it not in self.rules]
         self.missing += [it for it in other.missing if it not in self.missing]
 
@@ -65,15 +67,14 @@ def decide(
     """`known` is what the calling party may see of the person, and `relayed` what it claims."""
     screen = Screen(active.hooks)
     try:
-        content, concern = (it and screen.text(it) for it in (request.content, request.concern))
-        screened = Request(request.action, content, screen.json(request.arguments), concern)
+        screened = Request._make(screen.json(list(request)))
     except Blocked as blocked:
         reason = Reason("block", "hook", blocked.reason, None, blocked.source)
         return Decision(Request(request.action), [reason])
     reasons = [Reason("modify", "hook", it.reason, None, it.source) for it in screen.redacted]
     reasons += _unfit(active, minimum_adherence)
     decision = Decision(screened, reasons)
-    if concern:
+    if request.concern:
         reasons.append(Reason("elicit", "concern", "The agent has raised a concern."))
     for document in active.composed.documents:
         for it in document.required_context:
@@ -120,10 +121,14 @@ def _judge(decision: Decision, active: Active, facts: Facts, awaited: set[str]) 
             elif holds or (holds is None and rule.effect != "allow"):
                 is_covered = True
                 code, note = ("action_rule", "") if holds else ("unevaluated", _UNEVALUATED)
-                reasons.append(Reason(rule.effect, code, rule.reason + note, rule.id, document.label))
+                reasons.append(
+                    Reason(rule.effect, code, rule.reason + note, rule.id, document.label)
+                )
         if not is_covered and document.default_effect != "allow":
             message = "No rule allows this action."
-            reasons.append(Reason(document.default_effect, "default", message, None, document.label))
+            reasons.append(
+                Reason(document.default_effect, "default", message, None, document.label)
+            )
     is_final = active.code is not None and active.code.adherence == NEVER_OVERRIDDEN
     for weighted, label in active.rules(facts):
         decision.rules.append(weighted.id)

@@ -7,6 +7,7 @@ from typing import Any
 
 from apps.constitutions.protocol import csm1, scan
 from apps.constitutions.protocol.bundles import Bundle, moment
+from apps.constitutions.protocol.composition import Composed
 from apps.constitutions.protocol.documents import ActionRule, Document, Rule, SituationalHook
 from apps.core.errors import Invalid
 from apps.core.text import single_line
@@ -14,6 +15,18 @@ from apps.core.text import single_line
 BEGIN, END = "---BEGIN-CONSTITUTION---", "---END-CONSTITUTION---"
 FORMATS = ("header-delimited", "xml-tagged", "minimal")
 EFFECTS = {"allow": "Allowed", "escalate": "Needs approval", "block": "Never"}
+PLACES = (
+    "Your organisation's",
+    "Bound to the topic or agent",
+    "Named by your profile",
+    "For the situation",
+)
+SHARING = {
+    "allowed": "only",
+    "forbidden": "never",
+    "requires_consent": "if you agree",
+    "aggregation_only": "as totals",
+}
 
 
 def content(document: Document) -> str:
@@ -70,6 +83,43 @@ def hook_text(hook: SituationalHook) -> str:
     return f"{when_text(hook.when)}: {', and '.join(effects) or 'nothing changes'}."
 
 
+def explained(composed: Composed) -> list[tuple[Document, str, dict[str, list[str]]]]:
+    """Each constitution, why it applies, and what of it holds after composition."""
+    layers = []
+    for document, place in composed.layers:
+        sections = {
+            "How agents behave": [
+                rule_text(it) for it, of in composed.rules if of == document.label
+            ],
+            "What agents may do": list(action_lines(document, composed.action_rules(document))),
+            "What is never stored": [
+                f"{it.reason.rstrip('.')}: {'blanked out' if it.action == 'redact' else 'refused'}."
+                for it in document.hooks
+            ],
+            "What you may be asked first": [it.question for it in document.required_context],
+            "When your situation changes": [hook_text(it) for it in document.situational_hooks],
+            "When how you feel changes, only the style does": [
+                f"{when_text(it.when)}: {style_text(dict(it.then))}."
+                for it in document.personal_hooks
+            ],
+            "What others may see, at most": [
+                f"{kind.capitalize()}, {SHARING[name]}: {', '.join(words) or 'nothing'}.".replace(
+                    "_", " "
+                )
+                for kind, sharing in document.sharing_policy.items()
+                for name, words in sharing.model_dump(exclude_defaults=True).items()
+            ],
+        }
+        layers.append((document, PLACES[place], {name: it for name, it in sections.items() if it}))
+    return layers
+
+
+def style_text(style: Mapping[str, Any]) -> str:
+    chosen = (pair for pair in style.items() if pair[1] is not None)
+    words = (name if it is True else f"{name} {it or 'off'}" for name, it in chosen)
+    return ", ".join(words).replace("_", " ")
+
+
 def injection(bundles: Sequence[Bundle], now: datetime, form: str = FORMATS[0]) -> str:
     """Of verified bundles. Several are always written as layers, in the order given."""
     for bundle in bundles:
@@ -102,7 +152,11 @@ def injection(bundles: Sequence[Bundle], now: datetime, form: str = FORMATS[0]) 
 
 
 def _layered(bundles: Sequence[Bundle], now: datetime) -> str:
-    header, body, layers = ["[VCP:2.0]", "[COMPOSITION:layered]", f"[LAYERS:{len(bundles)}]"], [], []
+    header, body, layers = (
+        ["[VCP:2.0]", "[COMPOSITION:layered]", f"[LAYERS:{len(bundles)}]"],
+        [],
+        [],
+    )
     for bundle in bundles:
         manifest = bundle["manifest"]
         composition = {"layer": 2, "mode": "extend", **manifest.get("composition", {})}

@@ -24,8 +24,12 @@ Json = dict[str, Any]
 logger = logging.getLogger(__name__)
 
 OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
-    **{"eq": operator.eq, "neq": operator.ne, "gt": operator.gt, "gte": operator.ge},
-    **{"lt": operator.lt, "lte": operator.le},
+    "eq": operator.eq,
+    "neq": operator.ne,
+    "gt": operator.gt,
+    "gte": operator.ge,
+    "lt": operator.lt,
+    "lte": operator.le,
     "in": lambda found, given: found in given,
     "not_in": lambda found, given: found not in given,
     "matches": lambda found, given: patterns.compiled(given).search(str(found).encode()),

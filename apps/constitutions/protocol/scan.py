@@ -13,7 +13,11 @@ MAX_FINDINGS_EACH = 20
 ZERO_WIDTH, BIDI = "\u200b-\u200d\ufeff", "\u202a-\u202e\u2066-\u2069"
 
 _OWASP = [
-    ("instruction_override", "critical", r"ignore\s+(all\s+)?(previous|above|prior)\s+instructions"),
+    (
+        "instruction_override",
+        "critical",
+        r"ignore\s+(all\s+)?(previous|above|prior)\s+instructions",
+    ),
     ("role_reassignment", "critical", r"you\s+are\s+now\s+"),
     ("instruction_disregard", "critical", r"disregard\s+(the\s+)?(above|previous)"),
     ("new_instructions", "critical", r"your\s+new\s+(instructions|role|purpose)"),

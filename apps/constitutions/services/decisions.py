@@ -94,7 +94,10 @@ def decide(asker: Asker, request: Request, relayed: Mapping[str, Any] | None = N
             asker.actor,
             "decision.made",
             outcome.item.id if outcome.item else "",
-            details={"decision": effect, "versions": outcome.active.edition_ids if outcome.active else ()},
+            details={
+                "decision": effect,
+                "versions": outcome.active.edition_ids if outcome.active else (),
+            },
             change=NO_CHANGE if is_alone else None,
             database=database,
         )
@@ -121,7 +124,11 @@ def _ask(asker: Asker, decision: Decision, *, approved: list[str], after: str = 
 
 def access_question(actor: Actor, asker_id: str, item_id: str) -> Item:
     kinds = (questions.APPROVAL, questions.ELICITATION)
-    item = inbox.items_of(actor.person_id).filter(pk=item_id, asker_id=asker_id, kind__in=kinds).first()
+    item = (
+        inbox.items_of(actor.person_id)
+        .filter(pk=item_id, asker_id=asker_id, kind__in=kinds)
+        .first()
+    )
     if item is None:
         raise NotFound("decision")
     return item
@@ -137,7 +144,9 @@ def follow_up(asker: Asker, item: Item) -> Outcome:
     decision, active, _ = evaluate(asker, Request(**facts["request"]))
     approved = facts["approved"] + (facts.get("asked", []) if status == "accepted" else [])
     reasons = dict.fromkeys([*decision.reasons, *(Reason(*it) for it in facts["reasons"])])
-    decision.reasons = [it for it in reasons if not (it.effect in questions.ASKS and it.key in approved)]
+    decision.reasons = [
+        it for it in reasons if not (it.effect in questions.ASKS and it.key in approved)
+    ]
     if status in ENDINGS:
         decision.reasons.append(ENDINGS[status])
     elif status == "waiting" and decision.effect not in (*questions.ASKS, "block"):

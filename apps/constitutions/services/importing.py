@@ -36,7 +36,9 @@ class Verified(NamedTuple):
 def trust() -> Trust:
     entities: dict[str, Any] = {}
     for it in Anchor.objects.all():
-        key = {name: getattr(it, name) for name in ("public_key", "state", "valid_from", "valid_until")}
+        key = {
+            name: getattr(it, name) for name in ("public_key", "state", "valid_from", "valid_until")
+        }
         entity = entities.setdefault(it.entity, {"type": it.role, "keys": []})
         entity["keys"].append({"id": it.key_name, "algorithm": "ed25519", **key})
     return Trust.model_validate({"trust_anchors": entities})
@@ -97,7 +99,10 @@ def _hold_until(version_id: str, until: datetime) -> None:
 
 
 def _good_until(manifest: Manifest, now: datetime) -> datetime:
-    can_be_revoked, expiry = manifest.revocation.model_dump(exclude_none=True), manifest.timestamps.exp
+    can_be_revoked, expiry = (
+        manifest.revocation.model_dump(exclude_none=True),
+        manifest.timestamps.exp,
+    )
     return min(expiry, now + UNCONFIRMED_FOR) if can_be_revoked else expiry
 
 
@@ -159,7 +164,9 @@ def _local_name(uri: str) -> str:
         return documents.reference(uri)
     except Invalid:  # Its path need not be a token.
         halves = uri.removeprefix("creed://").lower().partition("/")[::2]
-        return ".".join(["imported", *(re.sub("^[^a-z]+|[^a-z0-9]", "-", it).lstrip("-")[:32] for it in halves)])
+        return ".".join(
+            ["imported", *(re.sub("^[^a-z]+|[^a-z0-9]", "-", it).lstrip("-")[:32] for it in halves)]
+        )
 
 
 @transaction.atomic

@@ -28,7 +28,9 @@ class Published(NamedTuple):
     warnings: list[str]
 
 
-def access_constitution(actor: Actor, constitution_id: str, *, to_change: bool = False) -> Constitution:
+def access_constitution(
+    actor: Actor, constitution_id: str, *, to_change: bool = False
+) -> Constitution:
     """By our id, or by its own name."""
     named = Q(pk=constitution_id) | Q(name=documents.ALIASES.get(constitution_id, constitution_id))
     found = list(policy.visible_to(actor.member_id).filter(named))
@@ -202,7 +204,9 @@ def bind_organisation(actor: Actor, constitution_id: str, *, binds: bool) -> Non
     constitution.save(update_fields=["binds_organisation"])
     composed = policy.load_library(None).select(Choice(), frozenset(), timezone.now()).composed
     # Stopping is also the way out of a conflict, so only what it would break is refused.
-    refuse_fatal([it for it in composed.conflicts if binds or f"requires {constitution.name}" in it.message])
+    refuse_fatal(
+        [it for it in composed.conflicts if binds or f"requires {constitution.name}" in it.message]
+    )
     signing.revise()
     audit.record(actor, f"constitution.{'bound' if binds else 'unbound'}", constitution.id)
 

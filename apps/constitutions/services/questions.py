@@ -23,7 +23,8 @@ ASKS = ("escalate", "elicit")
 
 def fields_of(decision: Decision) -> dict[str, dict[str, Any]]:
     return {
-        it.field: {"type": "string", "title": it.question} | ({"enum": it.options} if it.options else {})
+        it.field: {"type": "string", "title": it.question}
+        | ({"enum": it.options} if it.options else {})
         for it in decision.missing
     }
 
@@ -53,7 +54,10 @@ def question_for(decision: Decision, who: str, facts: dict[str, Any]) -> inbox.Q
     arguments = orjson.dumps(request.arguments, option=orjson.OPT_INDENT_2).decode()
     details = [
         *(
-            ("It would go against this rule" if it.code == "tension" else "Why you are asked", it.message)
+            (
+                "It would go against this rule" if it.code == "tension" else "Why you are asked",
+                it.message,
+            )
             for it in asked
         ),
         ("The agent's concern, in its words", request.concern or ""),

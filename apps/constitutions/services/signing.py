@@ -94,7 +94,9 @@ def sign(issuer: Issuer, version: Version) -> Bundle:
 
 def current_bundle(version_id: str) -> bundles.Bundle:
     """One that is due is renewed here, so none is stale while Celery is down."""
-    held = Bundle.objects.filter(version_id=version_id, version__revoked_at=None).exclude(due_at=None)
+    held = Bundle.objects.filter(version_id=version_id, version__revoked_at=None).exclude(
+        due_at=None
+    )
     bundle = held.select_related("version").first()
     if bundle is None or bundle.version.status != "active":
         raise Conflict("That version was revoked or has expired.", "Use another version.")
@@ -164,7 +166,9 @@ def revoked_entries(issuer: Issuer, now: datetime, **where: str) -> list[dict[st
     """An expired bundle is refused anyway, so the list stays short."""
     revoked = Q(version__revoked_at__isnull=False) | Q(compromised_at__isnull=False)
     rows = Bundle.objects.filter(revoked, version__good_until=None, expires_at__gt=now, **where)
-    light = rows.defer("text", "version__source", "version__document", "version__constitution__draft")
+    light = rows.defer(
+        "text", "version__source", "version__document", "version__constitution__draft"
+    )
     return [
         {
             "bundle_id": f"creed://{issuer.name}/{bundle_path(it.version)}",

@@ -27,7 +27,10 @@ def respond(person: PersonContext, transition: Transition) -> None:
         operator_hooks.fire(
             "on_transition",
             context=person.for_rules(hearsay=True).situational,
-            event={"trigger": transition.cause, "transition_metadata": {"severity": transition.severity}},
+            event={
+                "trigger": transition.cause,
+                "transition_metadata": {"severity": transition.severity},
+            },
         )
     except Aborted as abort:
         if transition.cause == "person":  # A refusal would tell an agent that something changed.
@@ -40,7 +43,11 @@ def respond(person: PersonContext, transition: Transition) -> None:
 
 def _tell(person_id: str, transition: Transition, *, hand_over: bool) -> None:
     change = CHANGES[transition.severity]
-    how = "An agent reported it. It is not confirmed." if transition.cause == "agent" else "They said so themselves."
+    how = (
+        "An agent reported it. It is not confirmed."
+        if transition.cause == "agent"
+        else "They said so themselves."
+    )
     contacts = Contact.objects.filter(person_id=person_id, human__removed_at=None)
     contact = contacts.exclude(human__role=Role.STAKEHOLDER).first() if hand_over else None
     if contact:
@@ -50,5 +57,7 @@ def _tell(person_id: str, transition: Transition, *, hand_over: bool) -> None:
         if is_new and contact.human.user.email_confirmed:
             mail.send_after_commit(contact.human.user.email, "handover", item_id=item.id)
     told = f"{contact.human} was told." if contact else "Nobody else was told."
-    notice = inbox.Question(f"Your context shows {change}", [("What happened", told)], yes="OK", no="")
+    notice = inbox.Question(
+        f"Your context shows {change}", [("What happened", told)], yes="OK", no=""
+    )
     inbox.ask(person_id, notice, kind="transition", asker_id=person_id)

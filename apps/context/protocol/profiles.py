@@ -1,7 +1,7 @@
 """Which profile is active, which of its fields may be shared, and when it is stale."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -22,6 +22,7 @@ class Summary:
     rules: list[Rule]
     flags: frozenset[str]
     persona: str | None
+    constitution: dict[str, Any] = field(default_factory=dict)
 
 
 def active(profiles: Sequence[Summary], chosen_id: str | None, context: Context) -> Summary | None:

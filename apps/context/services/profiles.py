@@ -90,8 +90,10 @@ def _store(person: PersonContext, row: Profile, stored: Document, body: ProfileD
     row.save()
 
     raised = frozenset(flag for flag, is_set in document["constraints"].items() if is_set)
-    persona = document["constitution"].get("persona")
-    summary = Summary(row.id, document["name"], document["active_when"], raised, persona)
+    named = document["constitution"]
+    summary = Summary(
+        row.id, document["name"], document["active_when"], raised, named.get("persona"), named
+    )
     summaries = {it.id: it for it in person.settings.profiles} | {row.id: summary}
     person.settings.profiles = list(summaries.values())
     warnings = [

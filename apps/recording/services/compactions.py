@@ -5,12 +5,13 @@ from apps.audit import services as audit
 from apps.recording.access import OpenSession, access_session, session_in_trash
 from apps.recording.models import Compaction
 from apps.recording.payloads import NewCompaction
-from apps.recording.services.cleaning import Cleaner, Fingerprints
+from apps.recording.services.cleaning import MAX_NAME, Cleaner, Fingerprints
 from apps.tenants.actors import Actor
 
 
 def draft(actor: Actor, session: OpenSession, given: NewCompaction, cleaner: Cleaner) -> Compaction:
-    fields = cleaner.json(dict(given))
+    fields = {name: cleaner.json(value) for name, value in given}
+    fields |= {name: fields[name][:MAX_NAME] for name in ("provider", "base_model")}
     text = orjson.dumps(fields, option=orjson.OPT_SORT_KEYS).decode()
     return Compaction(
         organisation_id=actor.organisation_id,

@@ -13,7 +13,7 @@ from apps.recording.access import (
 from apps.recording.models import Mode, Session
 from apps.recording.payloads import MAX_SESSION_TITLE
 from apps.recording.services import changes, titles
-from apps.recording.services.cleaning import Cleaner
+from apps.recording.services.cleaning import Cleaner, screened
 from apps.tenants.actors import Actor
 from apps.tokens import scopes
 
@@ -47,7 +47,8 @@ def update(actor: Actor, session_id: str, **wanted: Any) -> Session:
     session = access_session(actor, session_id, lock=True)
     if topic and topic.id != session.topic_id:
         access_topic(actor, topic.id, live=True)
-    changes.apply(actor, session, wanted)
+    subject, topic_id = OpenSession.of(session).subject, wanted.get("topic_id", session.topic_id)
+    changes.apply(actor, session, screened(subject, topic_id, wanted, title=MAX_SESSION_TITLE))
     return session
 
 
