@@ -167,7 +167,7 @@ class Constitutions(Authoring):
 
     @Operation(name="draft_constitution", body=str, answer=Drafted, scope=RULES)
     def post(self, body: str) -> Answer:
-        """JSON or YAML. It replaces a draft with the same `id`. Admins write for the organisation."""
+        """JSON or YAML. It replaces a draft of that `id`. Admins write for the organisation."""
         return self.drafted(publishing.save_draft(self.actor, body))
 
 

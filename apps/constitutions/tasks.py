@@ -1,6 +1,5 @@
 import logging
 import time
-from contextlib import suppress
 
 from django.conf import settings
 from django.utils import timezone
@@ -9,7 +8,6 @@ from apps.constitutions import operator_hooks
 from apps.constitutions.models import Bundle, Elicited
 from apps.constitutions.protocol import runtime
 from apps.constitutions.services import importing, signing
-from apps.core.errors import Conflict
 from apps.core.sweeps import sweep
 from apps.tenants.scope import every_organisation, scope
 
@@ -29,11 +27,16 @@ def tend_bundles() -> None:
             bundle = due.order_by("due_at").first()
         if bundle is None:
             return
-        with scope(bundle.organisation_id), suppress(Conflict):  # It was revoked meanwhile.
-            if bundle.version.good_until:
-                importing.recheck(bundle)
-            else:
-                signing.current_bundle(bundle.version_id)
+        with scope(bundle.organisation_id):
+            try:
+                if bundle.version.good_until:
+                    importing.recheck(bundle)
+                else:
+                    signing.current_bundle(bundle.version_id)
+            except Exception:  # It must not stand in the way of every other organisation's.
+                logger.exception("The bundle %s could not be renewed or checked.", bundle.id)
+                still_due = Bundle.objects.filter(pk=bundle.pk).exclude(due_at=None)
+                still_due.update(due_at=timezone.now() + importing.CHECKED_EVERY)
     tend_bundles.delay()
 
 

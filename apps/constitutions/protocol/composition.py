@@ -19,12 +19,12 @@ class Place(IntEnum):
     ORGANISATION = 0
     TOPIC_OR_AGENT = 1
     PROFILE = 2
-    SITUATION = 3
 
 
 class Layer(NamedTuple):
     document: Document
     place: Place = Place.ORGANISATION
+    by_hook: bool = False  # It then has the place of the constitution whose hook that is.
 
 
 class Conflict(NamedTuple):
@@ -33,8 +33,8 @@ class Conflict(NamedTuple):
 
     @property
     def is_fatal(self) -> bool:
-        """A base rule simply stays. Nothing settles any other conflict."""
-        return self.code != "CONFLICT_BASE_OVERRIDE"
+        """A base rule stays, and the adult scope goes. Nothing settles any other conflict."""
+        return self.code not in ("CONFLICT_BASE_OVERRIDE", "CONFLICT_SCOPE_MISMATCH")
 
 
 class Held(NamedTuple):
@@ -80,10 +80,10 @@ class Composed:
             return "default_constitution"
         if any(it.code == "MISSING_DEPENDENCY" for it in self.conflicts):
             return "MISSING_DEPENDENCY"
-        if self.conflicts:
-            return (
-                "CONFLICT" if any(it.is_fatal for it in self.conflicts) else "base_mode_protected"
-            )
+        if any(it.is_fatal for it in self.conflicts):
+            return "CONFLICT"
+        if any(it.code == "CONFLICT_BASE_OVERRIDE" for it in self.conflicts):
+            return "base_mode_protected"
         return "overridden" if self.replaced else "merged"
 
     def action_rules(self, document: Document) -> list[ActionRule]:
@@ -142,6 +142,10 @@ def _check_relations(composed: Composed, present: Mapping[str, Document]) -> Non
         for name in filter(is_present, it.conflicts_with):
             message = f"{it.label} may not apply together with {name}."
             composed.conflicts.append(Conflict("CONFLICT_EXPLICIT", message))
+    scopes = {letter for code in composed.codes for letter in code.scopes}
+    if "A" in scopes and scopes & csm1.NOT_WITH_ADULT:
+        message = "The adult scope is dropped: another constitution protects those it would harm."
+        composed.conflicts.append(Conflict("CONFLICT_SCOPE_MISMATCH", message))
     needs = {name: [it.partition("@")[0] for it in doc.requires] for name, doc in present.items()}
     try:
         TopologicalSorter(needs).prepare()

@@ -19,7 +19,6 @@ PLACES = (
     "Your organisation's",
     "Bound to the topic or agent",
     "Named by your profile",
-    "For the situation",
 )
 SHARING = {
     "allowed": "only",
@@ -86,7 +85,7 @@ def hook_text(hook: SituationalHook) -> str:
 def explained(composed: Composed) -> list[tuple[Document, str, dict[str, list[str]]]]:
     """Each constitution, why it applies, and what of it holds after composition."""
     layers = []
-    for document, place in composed.layers:
+    for document, place, by_hook in composed.layers:
         sections = {
             "How agents behave": [
                 rule_text(it) for it, of in composed.rules if of == document.label
@@ -110,7 +109,8 @@ def explained(composed: Composed) -> list[tuple[Document, str, dict[str, list[st
                 for name, words in sharing.model_dump(exclude_defaults=True).items()
             ],
         }
-        layers.append((document, PLACES[place], {name: it for name, it in sections.items() if it}))
+        why = "For the present situation" if by_hook else PLACES[place]
+        layers.append((document, why, {name: it for name, it in sections.items() if it}))
     return layers
 
 

@@ -134,27 +134,29 @@ class Library:
         return active
 
     def _select(self, choice: Choice, situation: Situation, now: datetime) -> Active:
-        wanted = [(name, Place.ORGANISATION) for name in self.everywhere]
-        wanted += [(name, Place.TOPIC_OR_AGENT) for name in choice.bound]
+        wanted = [(name, Place.ORGANISATION, False) for name in self.everywhere]
+        wanted += [(name, Place.TOPIC_OR_AGENT, False) for name in choice.bound]
         # A profile travels between instances, and may name what was never published here.
         if choice.profile and (path := choice.profile.partition("@")[0]) in self.editions:
             name = choice.profile if self.find(choice.profile, now) else path
-            wanted.append((name, Place.PROFILE))
-        chosen: dict[str, tuple[Edition, Place]] = {}
+            wanted.append((name, Place.PROFILE, False))
+        chosen: dict[str, tuple[str, Layer]] = {}
         lapsed, fired = [], []
-        for name, place in wanted:  # It grows as hooks activate creeds.
+        while wanted:
+            wanted.sort(key=lambda it: it[1])  # What the organisation activates comes first too.
+            name, place, by_hook = wanted.pop(0)
             if (path := name.partition("@")[0]) in chosen:
                 continue
             edition = self.find(name, now)
             if edition is None:
                 lapsed.append(name)
                 continue
-            chosen[path] = edition, place
+            chosen[path] = edition.id, Layer(edition.document, place, by_hook)
             for hook in edition.document.situational_hooks:
                 if all(any((d, it) in situation for it in vs) for d, vs in hook.when.items()):
                     fired.append((hook, edition.document.label))
-                    wanted += [(it, Place.SITUATION) for it in hook.then.activate_creeds]
-        composed = compose(Layer(edition.document, place) for edition, place in chosen.values())
+                    wanted += [(it, place, True) for it in hook.then.activate_creeds]
+        composed = compose(layer for _, layer in chosen.values())
         code = None
         if composed.layers:
             code = csm1.combine([*composed.codes, *filter(None, [choice.profile_code])])
@@ -165,7 +167,7 @@ class Library:
         return Active(
             composed,
             code,
-            tuple(chosen[document.id][0].id for document in composed.documents),
+            tuple(chosen[document.id][0] for document in composed.documents),
             tuple(dict.fromkeys(lapsed)),
             any(it.document.alters_text for it in gone),
             tuple(fired),

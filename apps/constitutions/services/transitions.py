@@ -12,7 +12,7 @@ from apps.constitutions.protocol.runtime import Aborted
 from apps.context.protocol.transitions import Transition
 from apps.context.selectors import PersonContext
 from apps.context.services.changes import on_transition
-from apps.core.errors import Conflict, RateLimited
+from apps.core.errors import Forbidden, RateLimited
 from apps.inbox import services as inbox
 from apps.tenants.models import Role
 
@@ -34,7 +34,7 @@ def respond(person: PersonContext, transition: Transition) -> None:
         )
     except Aborted as abort:
         if transition.cause == "person":  # A refusal would tell an agent that something changed.
-            raise Conflict(f"The change was refused. {abort}", "Ask the operator.") from None
+            raise Forbidden(f"The change was refused. {abort}", "Ask the operator.") from None
     response = Issuer.objects.values_list(f"on_{transition.severity}", flat=True).first()
     if response in (Response.TELL, Response.HAND_OVER):
         with suppress(RateLimited):  # A full inbox must not refuse a person's emergency.
