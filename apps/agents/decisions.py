@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
+from django.utils import timezone
 from pydantic import AfterValidator, Field
 
 from apps.constitutions import policy
@@ -10,7 +11,6 @@ from apps.constitutions.api import Described
 from apps.constitutions.protocol.pdp import Request
 from apps.constitutions.services import decisions, questions
 from apps.context.payloads import Exact
-from apps.context.selectors import PersonContext
 from apps.core import http
 from apps.core.api import Answer, Operation
 from apps.core.errors import Forbidden, TooLarge
@@ -71,7 +71,7 @@ class Decided(Described):
     form: dict[str, Any] | None = Field(None, alias="schema")
 
 
-def disclosed_to(actor: Actor, person: PersonContext) -> Mapping[str, Any]:
+def disclosed_to(actor: Actor) -> Mapping[str, Any]:
     """A party sees nothing of a person until a consent connects the two."""
     return {}
 
@@ -97,9 +97,11 @@ class DecisionEndpoint(TokenEndpoint):
                 self.database, self.credential.secret, TOKEN_WITH_SESSION, [str(session_id)]
             )
             subject = agent_session(found, str(session_id), to_write=False).subject
-        person = policy.context_from(actor.person_id, vault)
-        disclosed = disclosed_to(actor, person)
-        return decisions.Asker(actor, subject, person, disclosed, session_id or own_session_id)
+        now = timezone.now()
+        setting = policy.setting_from(actor.person_id, vault, now)
+        return decisions.Asker(
+            actor, subject, setting, now, disclosed_to(actor), session_id or own_session_id
+        )
 
     def answer(self, outcome: decisions.Outcome) -> Answer:
         decision, active, item = outcome

@@ -19,15 +19,20 @@ from apps.constitutions.protocol.documents import Document
 from apps.constitutions.protocol.patterns import Blocked, Screen
 from apps.constitutions.protocol.selection import Active, Choice, Edition, Library, Situation
 from apps.context.models import Vault
-from apps.context.selectors import PersonContext, context_of
+from apps.context.selectors import PersonContext
 from apps.core.errors import Invalid
+from apps.core.sql import Database
+from apps.tenants.scope import scoped_organisation
 
-# For a token lookup. `context_from` reads the columns of the second pair.
+# For a token lookup. `setting_from` reads the columns of the second pair.
 REVISION = ", issuer.revision"
 REVISION_JOIN = """
     LEFT JOIN constitutions_issuer issuer ON issuer.organisation_id = token.organisation_id"""
 VAULT = ", vault.wrapped_key, vault.sealed_settings, vault.sealed_state"
 VAULT_JOIN = " LEFT JOIN context_vault vault ON vault.member_id = token.member_id"
+READ_VAULT = (
+    f"SELECT {VAULT[2:]} FROM context_vault vault WHERE member_id = %s AND organisation_id = %s"
+)
 
 
 class Subject(NamedTuple):
@@ -39,14 +44,25 @@ class Subject(NamedTuple):
     topic_reference: str | None = None
 
 
+class Setting(NamedTuple):
+    """All that rules read of a person's context. Personal state is not in it."""
+
+    profile: str | None = None
+    profile_code: csm1.Code | None = None
+    firm: Situation = frozenset()
+    with_hearsay: Situation = frozenset()
+    until: datetime | None = None  # When a part of the situation expires.
+
+
 class Policy(NamedTuple):
     library: Library
     by_agent: dict[str | None, str]
     minimum_adherence: int
 
-    def choice(self, subject: Subject, person: PersonContext | None = None) -> Choice:
+    def select(self, subject: Subject, setting: Setting, pairs: Situation, now: datetime) -> Active:
         bound = filter(None, [subject.topic_reference, *map(self.by_agent.get, subject.agent_ids)])
-        return Choice(tuple(bound), *(_profile_choice(person) if person else ()))
+        choice = Choice(tuple(bound), setting.profile, setting.profile_code)
+        return self.library.select(choice, pairs, now)
 
 
 def visible_to(person_id: str | None) -> QuerySet[Constitution]:
@@ -92,10 +108,27 @@ def policy_of(subject: Subject) -> Policy:
     return _policy(subject.person_id, subject.revision) if subject.revision else _NO_POLICY
 
 
-def context_from(person_id: str, columns: Sequence[Any]) -> PersonContext:
-    wrapped_key, settings, state = columns
-    vault = Vault(wrapped_key=wrapped_key, sealed_settings=settings, sealed_state=state)
-    return PersonContext(person_id, vault if wrapped_key else None, timezone.now())
+def setting_of(person: PersonContext) -> Setting:
+    firm, heard = (frozenset(person.for_rules(hearsay=it).pairs) for it in (False, True))
+    until = min(filter(None, (it.expires_at for it in person.state.situation)), default=None)
+    return Setting(*_profile_choice(person), firm, heard, until)
+
+
+def setting_from(person_id: str, columns: Sequence[bytes | None], now: datetime) -> Setting:
+    """Kept under the encrypted columns, which differ after every change."""
+    if not columns[0]:
+        return Setting()
+    setting = _kept_setting(person_id, *columns)
+    has_aged = setting.until is not None and setting.until < now
+    return _opened_setting(person_id, *columns) if has_aged else setting
+
+
+def _opened_setting(person_id: str, *columns: Any) -> Setting:
+    vault = Vault(wrapped_key=columns[0], sealed_settings=columns[1], sealed_state=columns[2])
+    return setting_of(PersonContext(person_id, vault, timezone.now()))
+
+
+_kept_setting = lru_cache(maxsize=512)(_opened_setting)
 
 
 def _profile_choice(person: PersonContext) -> tuple[str | None, csm1.Code | None]:
@@ -121,23 +154,24 @@ def _reference(text: str | None) -> str | None:
         return None
 
 
-def situation(person: PersonContext, *, hearsay: bool) -> Situation:
-    return frozenset(person.for_rules(hearsay=hearsay).pairs)
-
-
-def active_for(subject: Subject, person: PersonContext, *, hearsay: bool = True) -> Active:
+def active_for(
+    subject: Subject, setting: Setting, now: datetime, *, hearsay: bool = True
+) -> Active:
     """Raises `Aborted` when an operator's hook does."""
-    policy, pairs = policy_of(subject), situation(person, hearsay=hearsay)
-    active = policy.library.select(policy.choice(subject, person), pairs, person.now)
+    pairs = setting.with_hearsay if hearsay else setting.firm
+    active = policy_of(subject).select(subject, setting, pairs, now)
     return operator_hooks.after_selection(active, pairs)
 
 
 def screen_for(subject: Subject, now: datetime) -> Screen | None:
     """The hard hooks for text on its way into storage, if there are any."""
-    policy = policy_of(subject)
-    person = context_of(subject.person_id, now) if policy.library.hooks_depend_on_person else None
-    pairs = situation(person, hearsay=True) if person else frozenset()
-    active = policy.library.select(policy.choice(subject, person), pairs, now)
+    policy, setting = policy_of(subject), Setting()
+    if not policy.library.has_hard_hooks:
+        return None
+    if policy.library.hooks_depend_on_person:
+        found = Database().fetch(READ_VAULT, [subject.person_id, scoped_organisation()])
+        setting = setting_from(subject.person_id, found[0] if found else [None], now)
+    active = policy.select(subject, setting, setting.with_hearsay, now)
     if active.lapsed_hooks:
         raise Blocked(
             f"{', '.join(active.lapsed)} was revoked or has expired, so its hooks cannot run. "

@@ -1,4 +1,5 @@
-from tests.people import Api
+from apps.inbox import services as inbox
+from apps.tenants.scope import scope
 
 BODIES = {
     "ask_for_decision": {"action": "reply"},
@@ -11,8 +12,11 @@ def populate(world):
     given = {"topic_ids": [world.ids["topic_id"]]}
     minted = world.person.post(f"/parties/{world.ids['party_id']}/tokens", given)
     world.tokens["party"] = minted["access_token"]
-    for kind in ("party", "session"):
-        worry = {"action": "reply", "concern": world.private_text}
-        world.ids[f"decision_id of {kind}"] = Api(world.tokens[kind]).post(
-            "/agent/decisions", worry
-        )["id"]
+    facts = {"request": {"action": "reply"}, "session_id": None, "approved": [], "reasons": []}
+    question = inbox.Question(world.private_text, facts=facts)
+    with scope(world.person.organisation.id):
+        for kind in ("party", "session"):
+            item, _ = inbox.ask(
+                world.person.member.id, question, kind="approval", asker_id=world.ids[f"{kind}_id"]
+            )
+            world.ids[f"decision_id of {kind}"] = item.id

@@ -2,11 +2,10 @@ import json
 
 from django.utils import timezone
 
-from apps.constitutions.models import Contact, Elicited, Issuer
-from apps.constitutions.services import importing
-from apps.tenants.actors import Actor
+from apps.constitutions.models import AgentBinding, Anchor, Constitution, Contact, Elicited, Issuer
+from apps.constitutions.services import publishing
 from apps.tenants.scope import scope
-from tests.constitutions.helpers import anchors, publish, written
+from tests.constitutions.helpers import ISSUER, anchors, document, written
 
 BODIES = {
     "draft_constitution": written("user.another.draft"),
@@ -26,21 +25,21 @@ ADMIN_FORMS = {
 
 
 def populate(world):
-    person, name = world.person, f"user.{world.private_text}.rules"
-    organisation = person.organisation
-    # An admin's would be the organisation's, which is not private.
-    if not person.actor.is_admin:
-        world.ids["constitution_id"] = publish(person, name, title=world.private_text)["id"]
-        person.post("/constitutions", written(name, version="1.1.0"))
-    person.put(f"/parties/{world.ids['party_id']}/constitution", BODIES["bind_agent"])
-    with scope(organisation.id):
-        world.ids["issuer_id"] = Issuer.objects.get().id
-        importing.add_anchors(Actor.operator(organisation.id), json.dumps(anchors()))
-        own = {"organisation": organisation, "person": person.member}
-        Contact.objects.get_or_create(human=person.member, **own)
-        Elicited.objects.create(
-            asker_id=world.ids["party_id"], field="role", expires_at=timezone.now(), **own
+    """Every walk pays for this, so the rows are made directly."""
+    member, ours = world.person.member, {"organisation": world.person.organisation}
+    name, now = f"user.{world.private_text}.rules", timezone.now()
+    with scope(member.organisation_id):
+        issuer, draft = Issuer.objects.get(), json.dumps(written(name, version="1.1.0"))
+        own = Constitution.objects.create(owner=member, name=name, draft=draft, **ours)
+        publishing.release(world.person.actor, issuer, own, document(name), world.private_text)
+        AgentBinding.objects.create(party_id=world.ids["party_id"], reference=name, **ours)
+        key = {"public_key": ISSUER.public_key, "valid_from": now, "valid_until": now}
+        Anchor.objects.create(
+            entity="rules.example", role="issuer", key_name=own.id, state="active", **key, **ours
         )
+        Contact.objects.create(person=member, human=member, **ours)
+        Elicited.objects.create(person=member, asker_id=own.id, field="job", expires_at=now, **ours)
+    world.ids.update(constitution_id=own.id, issuer_id=issuer.id)
 
 
 def populate_admin(world, admin):

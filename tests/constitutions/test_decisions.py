@@ -221,6 +221,8 @@ def test_topic_agent_and_profile_come_after_the_organisation(admin, owner):
         ["rules", "topic", "agent", "home"],
         "M4",
     )
+    with time_machine.travel(timezone.now() + timedelta(hours=9)):  # They are no longer at home.
+        assert names(ask(party)) == (["rules", "agent"], "A3")
     assert ask(party, session_id=owner.new_session().session_id).status == 404
 
 

@@ -183,7 +183,10 @@ def test_a_hook_that_fails_blocks(function, register, agent):
 def test_the_other_five_kinds_fire(register, admin, owner, agent, in_scope, caplog):
     def injected():
         subject = policy.Subject(owner.member.id, policy.current_revision())
-        return signing.injection_text(policy.active_for(subject, context_of(owner.member.id)))
+        person = context_of(owner.member.id)
+        return signing.injection_text(
+            policy.active_for(subject, policy.setting_of(person), person.now)
+        )
 
     publish(admin, hooks=[SSN])
     assert "[LAYERS:2]" in injected()

@@ -1,3 +1,5 @@
+from apps.recording.models import TopicBinding
+from apps.tenants.scope import scope
 from tests.people import dialogue
 
 TRANSCRIPT = "User: Is the kiln cool?\nAssistant: Not yet."
@@ -36,7 +38,9 @@ def populate(world):
     person = world.person
     text = world.private_text
     topic_id = person.new_topic(title=text, description=text)
-    person.put(f"/topics/{topic_id}/constitution", {"constitution": "sentinel_max"})
+    with scope(person.organisation.id):
+        bound = {"topic_id": topic_id, "reference": "safety.sentinel.max"}
+        TopicBinding.objects.create(organisation=person.organisation, **bound)
     agent = person.new_session(title=text, topic_id=topic_id)
     kept, deleted = (message["id"] for message in agent.say(text, text)["messages"])
     person.post(f"{agent.admin_path}/messages/delete", {"message_ids": [deleted]})

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, module_from_spec
 from typing import Any
@@ -49,7 +49,9 @@ class Expression:
     def holds(self, facts: "Facts") -> bool | None:
         """`None` when it cannot be told: a value is missing, or of the wrong type."""
         try:
-            result = self._program.execute(facts.context(self.names))
+            if not self.names <= facts.given:
+                facts.give(self.names)
+            result = self._program.execute(facts.context)
         except Exception:  # CEL's errors arrive as a dozen of Python's.
             return None
         return result if isinstance(result, bool) else None
@@ -63,18 +65,18 @@ class Facts:
 
     def __init__(self, values: Mapping[str, Any]) -> None:
         self.values = values
-        self._context: Any = None
-        self._given: set[str] = set()
+        self.given: set[str] = set()
 
-    def context(self, names: frozenset[str]) -> Any:
-        if self._context is None:
-            self._context = _cel().Context(functions={"re2": _search})
-        if not names <= self._given:
-            for name in names - self._given:
-                if name in self.values:
-                    self._context.add_variable(name, self.values[name])
-            self._given |= names
-        return self._context
+    @cached_property
+    def context(self) -> Any:
+        context = _cel().Context()
+        context.add_function("re2", _search)
+        return context
+
+    def give(self, names: frozenset[str]) -> None:
+        for name in (names - self.given) & self.values.keys():
+            self.context.add_variable(name, self.values[name])
+        self.given |= names
 
 
 def _search(text: str, pattern: str) -> bool:

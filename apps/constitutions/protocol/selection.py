@@ -106,6 +106,10 @@ class Library:
         return [it.good_until for found in self.editions.values() for it in found if it.good_until]
 
     @cached_property
+    def has_hard_hooks(self) -> bool:
+        return any(it.document.alters_text for found in self.editions.values() for it in found)
+
+    @cached_property
     def hooks_depend_on_person(self) -> bool:
         """If not, an append need not read the person's profile or situation."""
         return any(

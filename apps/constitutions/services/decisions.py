@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping
 from contextlib import nullcontext
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.db import transaction
@@ -14,7 +15,6 @@ from apps.constitutions.protocol.pdp import Decision, Reason, Request
 from apps.constitutions.protocol.runtime import Aborted
 from apps.constitutions.protocol.selection import Active
 from apps.constitutions.services import questions
-from apps.context.selectors import PersonContext
 from apps.core.errors import NotFound
 from apps.core.sql import Database
 from apps.inbox import services as inbox
@@ -34,7 +34,8 @@ logger = logging.getLogger(__name__)
 class Asker(NamedTuple):
     actor: Actor
     subject: policy.Subject
-    person: PersonContext
+    setting: policy.Setting
+    now: datetime
     disclosed: Mapping[str, Any]  # What this party may see of the person.
     session_id: str | None = None
 
@@ -62,19 +63,19 @@ def evaluate(asker: Asker, request: Request, relayed: Mapping[str, Any] | None =
 
 
 def _evaluate(asker: Asker, request: Request, relayed: Mapping[str, Any] | None) -> Outcome:
-    subject, person = asker.subject, asker.person
+    subject, setting, now = asker.subject, asker.setting, asker.now
     minimum = policy.policy_of(subject).minimum_adherence
 
     def under(active: Active) -> Decision:
         known = asker.disclosed
         if any(it.required_context for it in active.composed.documents):
-            known = {**known, **questions.answers_for(asker.actor, asker.id, person.now)}
+            known = {**known, **questions.answers_for(asker.actor, asker.id, now)}
         return pdp.decide(active, request, known, minimum_adherence=minimum, relayed=relayed)
 
-    active = policy.active_for(subject, person, hearsay=False)
+    active = policy.active_for(subject, setting, now, hearsay=False)
     decision = under(active)
-    if policy.situation(person, hearsay=True) != policy.situation(person, hearsay=False):
-        active = policy.active_for(subject, person, hearsay=True)
+    if setting.with_hearsay != setting.firm:
+        active = policy.active_for(subject, setting, now, hearsay=True)
         decision.add(under(active))
     if broken := [it for it in decision.reasons if it.code == "hook"]:
         violated = [it.message for it in broken]

@@ -32,8 +32,8 @@ def page(request: PersonRequest) -> HttpResponse:
         person.person_id, policy.current_revision(), (chosen,), by_topic.get(chosen)
     )
     held = policy.policy_of(subject)
-    situation = policy.situation(person, hearsay=True)
-    active = held.library.select(held.choice(subject, person), situation, person.now)
+    setting = policy.setting_of(person)
+    active = held.select(subject, setting, setting.with_hearsay, person.now)
     places = [("agents", it.id, it.name, held.by_agent.get(it.id, "")) for it in agents]
     places += [("topics", it.id, it.title, by_topic.get(it.id, "")) for it in topics]
     context = {
