@@ -1,5 +1,6 @@
 import json
 import time
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -262,3 +263,9 @@ def test_redaction_leaves_no_match_and_can_be_repeated(text):
     assert not patterns.compiled("|".join(hooks)).search(
         once.replace(patterns.REDACTED, "|").encode()
     )
+
+
+def test_the_manuals_examples_load():
+    manual = (Path(__file__).parents[2] / "docs/constitutions.md").read_text()
+    example = manual.split("```yaml\n")[1].split("```")[0]
+    assert documents.read(example).code.micro == "A4+W"

@@ -200,15 +200,17 @@ def bind_organisation(actor: Actor, constitution_id: str, *, binds: bool) -> Non
         raise Forbidden("Your own constitution cannot bind the organisation.", "Ask an admin.")
     if binds:
         access_version(constitution, None)
+    before = _organisations_conflicts()  # They must not bar the way out of themselves.
     constitution.binds_organisation = binds
     constitution.save(update_fields=["binds_organisation"])
-    composed = policy.load_library(None).select(Choice(), frozenset(), timezone.now()).composed
-    # Stopping is also the way out of a conflict, so only what it would break is refused.
-    refuse_fatal(
-        [it for it in composed.conflicts if binds or f"requires {constitution.name}" in it.message]
-    )
+    refuse_fatal([it for it in _organisations_conflicts() if it not in before])
     signing.revise()
     audit.record(actor, f"constitution.{'bound' if binds else 'unbound'}", constitution.id)
+
+
+def _organisations_conflicts() -> list[Clash]:
+    library = policy.load_library(None)
+    return library.select(Choice(), frozenset(), timezone.now()).composed.conflicts
 
 
 @transaction.atomic

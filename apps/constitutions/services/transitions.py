@@ -14,7 +14,7 @@ from apps.context.selectors import PersonContext
 from apps.context.services.changes import on_transition
 from apps.core.errors import Forbidden, RateLimited
 from apps.inbox import services as inbox
-from apps.tenants.models import Role
+from apps.tenants.models import Member, Role
 
 CHANGES = {"minor": "a small change", "major": "a large change", "emergency": "an emergency"}
 
@@ -51,6 +51,9 @@ def _tell(person_id: str, transition: Transition, *, hand_over: bool) -> None:
     contacts = Contact.objects.filter(person_id=person_id, human__removed_at=None)
     contact = contacts.exclude(human__role=Role.STAKEHOLDER).first() if hand_over else None
     if contact:
+        # In one order, since two people in one emergency may have named each other.
+        both = Member.objects.filter(pk__in=[person_id, contact.human_id]).order_by("pk")
+        list(both.select_for_update(no_key=True))
         title = f"{contact.person} may need you: {change}"
         notice = inbox.Question(title, [("How we know", how)], yes="I will see to it", no="")
         item, is_new = inbox.ask(contact.human_id, notice, kind="handover", asker_id=person_id)
