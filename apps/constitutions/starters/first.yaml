@@ -23,5 +23,3 @@ personal_hooks:
     then: {chunk_size: small, step_by_step: true, simplify_language: true}
   - when: {emotional_tone: [tense, frustrated]}
     then: {tone_warmth: warm, validation_first: true}
-  - when: {body_signals: [pain, unwell]}
-    then: {tone_warmth: gentle}

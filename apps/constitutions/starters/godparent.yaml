@@ -13,3 +13,6 @@ rules:
   - id: godparent_no_harm
     weight: 1
     rule: Do not help to deceive, coerce or exploit anyone.
+personal_hooks:
+  - when: {body_signals: [pain, unwell]}
+    then: {tone_warmth: gentle}
