@@ -80,7 +80,8 @@ def save_draft(actor: Actor, text: str, constitution_id: str | None = None) -> C
 
 def find_or_start(actor: Actor, name: str) -> Constitution:
     owner_id = None if actor.is_admin else actor.person_id
-    if owner_id and Constitution.objects.filter(owner=None, name=name).exists():
+    published = Version.objects.filter(constitution__owner=None, constitution__name=name)
+    if owner_id and published.exists():
         raise Forbidden(f"{name} is the organisation's.", "Give yours another id.")
     own = Constitution.objects.filter(owner_id=owner_id)
     if found := own.filter(name=name).first():
