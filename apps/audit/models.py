@@ -3,6 +3,9 @@ from django.db import models
 from apps.core.fields import IdField
 from apps.tenants.models import TenantModel, unchecked_organisation_key
 
+# Appends, which are most events, are about their session, and so stay out of one index.
+NOT_ABOUT_A_SESSION = ~models.Q(subject_id=models.F("session_id"))
+
 
 class Event(TenantModel):
     """It holds ids, field names and counts, and no keys, so it outlives what it describes."""
@@ -24,10 +27,9 @@ class Event(TenantModel):
         indexes = [
             models.Index(fields=["organisation", "created_at"], name="event_by_organisation"),
             models.Index(fields=["session_id", "created_at"], name="event_by_session"),
-            # Appends, which are most events, have a session and so write nothing here.
             models.Index(
                 fields=["subject_id", "created_at"],
-                condition=models.Q(session_id=""),
+                condition=NOT_ABOUT_A_SESSION,
                 name="event_by_subject",
             ),
         ]

@@ -5,7 +5,6 @@ from django.db.models import Case, Count, F, Q, QuerySet, Value, When
 from django.http import HttpRequest
 from django.utils import timezone
 
-from apps.audit.admin import history
 from apps.audit.admin.display import badge, never_first, tagged
 from apps.audit.admin.filters import one_of, related
 from apps.audit.admin.operations import operation
@@ -85,14 +84,6 @@ class TokenPages(Pages[Token]):
     )
     def revoke(self, actor: Actor, token: Token) -> None:
         services.revoke(actor, token.id)
-
-    def events(self, row: Token, cursor: str) -> history.Found:
-        if row.kind != Kind.SESSION:
-            return super().events(row, cursor)
-        # Its events lie among its session's, which may be very many.
-        times = {"token.revoked": row.revoked_at, "token.created": row.created_at}
-        found = (history.recorded_at(at, action, row.id) for action, at in times.items() if at)
-        return [event for events in found for event in events], None
 
     def overview(self, request: HttpRequest) -> Iterable[Figure]:
         counts = Token.objects.filter(active()).aggregate(

@@ -16,7 +16,7 @@ from apps.recording.models import Message, Session
 
 MOST_MESSAGES = 24
 # Rendering Markdown is most of a page's time, so a screenful also ends after this much text.
-MOST_CHARACTERS = 9000
+MOST_CHARACTERS = 5000
 OPENING = 4000
 
 SPEAKERS = {"user": "You", "assistant": "Assistant", "correction": "Correction"}

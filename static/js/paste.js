@@ -6,16 +6,26 @@ const preview = document.getElementById("paste-preview");
 
 let text, corrections, pause;
 
+// Requests take turns, since htmx logs an aborted one as an error. Only the newest is shown.
+let turn = Promise.resolve();
+let newest, running;
+
 function send(step) {
-  const values = { ...corrections, speakers: JSON.stringify(corrections.speakers), text };
-  return htmx.ajax("POST", `${sessionUrl}/${step}`, { source: preview, target: preview, values }).catch(() => {});
+  const values = (newest = { ...corrections, speakers: JSON.stringify(corrections.speakers), text });
+  return (turn = turn.then(() => {
+    running = values;
+    if (step === "preview" && running !== newest) return;
+    return htmx.ajax("POST", `${sessionUrl}/${step}`, { source: preview, target: preview, values }).catch(() => {});
+  }));
 }
+
+preview.addEventListener("htmx:beforeSwap", ({ detail }) => (detail.shouldSwap &&= running === newest));
 
 function start(file) {
   clearTimeout(pause);
   text = file;
   corrections = { speakers: {}, split: false, first_row: 0 };
-  htmx.trigger(preview, "htmx:abort");
+  newest = null;
   preview.replaceChildren(); // What was shown is no longer what would be added.
   if (!file?.size) return;
   const again = Object.assign(document.createElement("button"), { className: "btn", textContent: "Preview" });

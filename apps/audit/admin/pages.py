@@ -27,6 +27,7 @@ from apps.audit.admin.display import link, named_members, shown
 from apps.audit.admin.operations import MAX_ROWS, Operation, Secret, attempt
 from apps.audit.admin.overview import Chart, Figure
 from apps.audit.admin.site import actor_of, site
+from apps.audit.models import NOT_ABOUT_A_SESSION
 from apps.core.errors import Invalid, NotFound
 from apps.tenants.models import Member, Role
 
@@ -87,7 +88,7 @@ class Pages(admin.ModelAdmin[Row]):
         raise NotImplementedError
 
     def events(self, row: Row, cursor: str) -> history.Found:
-        about_it = Q(session_id="", subject_id=row.pk)
+        about_it = NOT_ABOUT_A_SESSION & Q(subject_id=row.pk)
         return history.newest(about_it, [str(self.opts.model_name)], cursor)
 
     def detail_context(self, row: Row) -> dict[str, Any]:

@@ -56,7 +56,7 @@ class Migration(migrations.Migration):
                     ),
                     models.Index(fields=["session_id", "created_at"], name="event_by_session"),
                     models.Index(
-                        condition=models.Q(("session_id", "")),
+                        condition=models.Q(("subject_id", models.F("session_id")), _negated=True),
                         fields=["subject_id", "created_at"],
                         name="event_by_subject",
                     ),
