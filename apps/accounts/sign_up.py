@@ -9,7 +9,8 @@ from apps.accounts import logins, members
 from apps.core.errors import Forbidden
 from apps.tenants.actors import Actor
 from apps.tenants.models import Member, Organisation, Role
-from apps.tenants.scope import scope
+from apps.tenants.scope import every_organisation, scope
+from apps.tenants.wrapping import require_present_secret
 
 
 def require_open() -> None:
@@ -21,6 +22,8 @@ def require_open() -> None:
 def sign_up(email: str, password: str | None) -> Member:
     require_open()
     user = logins.create(email, password)
+    with every_organisation(because="any organisation's key tells which secret is in use"):
+        require_present_secret()
     # A slug that they chose could be the one that the operator later gives to `adduser`.
     organisation = Organisation(slug=f"org-{secrets.token_hex(8)}", name="Personal")
     with scope(organisation.id):

@@ -41,7 +41,7 @@ class Proposal(Exact):
         str, Field(pattern=r"^\w[\w .:/-]*$", max_length=200), AfterValidator(str.rstrip)
     ]
     content: str | None = None
-    arguments: dict[str, Any] = {}
+    arguments: dict[str, Any] | None = None
     session_id: Id | None = Field(None, description="Its topic's constitution then applies too.")
     concern: str | None = Field(None, max_length=2000, description="It is put to the person.")
     context: dict[str, str | bool | int | float] = Field(
@@ -133,7 +133,7 @@ class Decisions(DecisionEndpoint):
                 f"A request for a decision has at most {MAX_BODY_LENGTH:,} characters.",
                 "Ask about one part at a time.",
             )
-        request = Request(body.action, body.content, body.arguments, body.concern)
+        request = Request(body.action, body.content, body.arguments or {}, body.concern)
         return self.answer(decisions.decide(self.asker(body.session_id), request, body.context))
 
 

@@ -162,6 +162,8 @@ def test_a_concern_or_a_tension_is_put_to_the_person(admin, owner, party):
         assert (asked["decision"], asked["schema"]["required"]) == ("elicit", ["proceed"])
         answer(owner, asked)
         assert poll(party, asked)["decision"] == "allow"
+    assert ask(party, "book", arguments={"price": "500"})["decision"] == "elicit"
+    assert ask(party, arguments=None)["decision"] == "allow"
     publish(admin, version="2.0.0", rules=[thrift], adherence=5)
     assert ask(party, "book", arguments={"price": 500})["decision"] == "block"
 

@@ -1,7 +1,7 @@
 """Several constitutions as one."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from fnmatch import translate
@@ -114,12 +114,9 @@ class Composed:
 
 
 def compose(given: Iterable[Layer]) -> Composed:
-    ordered = sorted(given, key=lambda it: (it.place, it.document.layer))
-    once: dict[str, Layer] = {}
-    for layer in ordered:  # Nobody below can swap a constitution for another version of it.
-        once.setdefault(layer.document.id, layer)
-    composed = Composed(list(once.values()))
-    _check_relations(composed, {name: it.document for name, it in once.items()})
+    """Two versions of one constitution both hold, and do not clash with each other."""
+    composed = Composed(sorted(given, key=lambda it: (it.place, it.document.layer)))
+    _check_relations(composed)
     for layer in composed.layers:
         rules: list[Rule | ActionRule] = [*layer.document.rules, *layer.document.action_rules]
         for rule in rules:
@@ -127,14 +124,15 @@ def compose(given: Iterable[Layer]) -> Composed:
     return composed
 
 
-def _check_relations(composed: Composed, present: Mapping[str, Document]) -> None:
+def _check_relations(composed: Composed) -> None:
+    present = composed.documents
+
     def is_present(reference: str) -> bool:
         path, _, wanted = reference.partition("@")
-        return path in present and bool(
-            identity.resolve(wanted or "canary", [present[path].version])
-        )
+        versions = [it.version for it in present if it.id == path]
+        return bool(identity.resolve(wanted or "canary", versions))
 
-    for it in present.values():
+    for it in present:
         for name in it.requires:
             if not is_present(name):
                 message = f"{it.label} requires {name}, which does not apply."
@@ -146,7 +144,7 @@ def _check_relations(composed: Composed, present: Mapping[str, Document]) -> Non
     if "A" in scopes and scopes & csm1.NOT_WITH_ADULT:
         message = "The adult scope is dropped: another constitution protects those it would harm."
         composed.conflicts.append(Conflict("CONFLICT_SCOPE_MISMATCH", message))
-    needs = {name: [it.partition("@")[0] for it in doc.requires] for name, doc in present.items()}
+    needs = {it.id: [name.partition("@")[0] for name in it.requires] for it in present}
     try:
         TopologicalSorter(needs).prepare()
     except CycleError as cycle:
@@ -160,7 +158,7 @@ def _add(composed: Composed, new: Held) -> None:
         old
         for old in composed.held
         if (old.rule.id == new.rule.id or (topic and topic == getattr(old.rule, "topic", None)))
-        and old.layer is not new.layer
+        and old.layer.document.id != ours.id
         and type(old.rule) is type(new.rule)
     ]
     found = [(code, old) for old in rivals if (code := _clash(old, new))]

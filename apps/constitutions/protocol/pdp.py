@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from apps.constitutions.protocol.composition import covers
 from apps.constitutions.protocol.documents import Requirement
-from apps.constitutions.protocol.expressions import Facts, expression
+from apps.constitutions.protocol.expressions import Expression, Facts, expression
 from apps.constitutions.protocol.patterns import Blocked, Screen
 from apps.constitutions.protocol.selection import Active
 from apps.context.protocol.dimensions import PERSONAL
@@ -132,9 +132,15 @@ def _judge(decision: Decision, active: Active, facts: Facts, awaited: set[str]) 
     is_final = active.code is not None and active.code.adherence == NEVER_OVERRIDDEN
     for weighted, label in active.rules(facts):
         decision.rules.append(weighted.id)
-        if weighted.conflicts_when and expression(weighted.conflicts_when).holds(facts):
+        if weighted.conflicts_when and _is_at_odds(expression(weighted.conflicts_when), facts):
             effect = "block" if is_final else "elicit"
             reasons.append(Reason(effect, "tension", weighted.rule, weighted.id, label))
+
+
+def _is_at_odds(condition: Expression, facts: Facts) -> bool:
+    """An odd argument is no way round it. What the party may not see is no reason to ask."""
+    holds = condition.holds(facts)
+    return condition.names <= facts.values.keys() if holds is None else holds
 
 
 _UNEVALUATED = " (A value that its condition reads is missing or of another type, so it applies.)"

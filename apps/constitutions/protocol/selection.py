@@ -145,17 +145,23 @@ class Library:
             name = choice.profile if self.find(choice.profile, now) else path
             wanted.append((name, Place.PROFILE, False))
         chosen: dict[str, tuple[str, Layer]] = {}
-        lapsed, fired = [], []
+        lapsed, fired, settled = [], [], set()
         while wanted:
             wanted.sort(key=lambda it: it[1])  # What the organisation activates comes first too.
             name, place, by_hook = wanted.pop(0)
-            if (path := name.partition("@")[0]) in chosen:
+            if (path := name.partition("@")[0]) in settled:
                 continue
             edition = self.find(name, now)
             if edition is None:
                 lapsed.append(name)
                 continue
-            chosen[path] = edition.id, Layer(edition.document, place, by_hook)
+            # The organisation settles its own version. Any other adds to the rest, or an agent
+            # could swap in a laxer one by naming a session or reporting a situation.
+            if place == Place.ORGANISATION and not by_hook:
+                settled.add(path)
+            if edition.document.label in chosen:
+                continue
+            chosen[edition.document.label] = edition.id, Layer(edition.document, place, by_hook)
             for hook in edition.document.situational_hooks:
                 if all(any((d, it) in situation for it in vs) for d, vs in hook.when.items()):
                     fired.append((hook, edition.document.label))
@@ -171,7 +177,7 @@ class Library:
         return Active(
             composed,
             code,
-            tuple(chosen[document.id][0] for document in composed.documents),
+            tuple(chosen[document.label][0] for document in composed.documents),
             tuple(dict.fromkeys(lapsed)),
             any(it.document.alters_text for it in gone),
             tuple(fired),

@@ -27,6 +27,9 @@ ENDINGS = {
     "declined": Reason("block", "declined", "The person said no."),
     "expired": Reason("block", "expired", "The question, or its answer, has expired."),
 }
+ASK_AGAIN = Reason(
+    "block", "ask_again", "The person has answered. The request was kept redacted: send it again."
+)
 
 logger = logging.getLogger(__name__)
 
@@ -112,7 +115,9 @@ def _ask(asker: Asker, decision: Decision, *, approved: list[str], after: str = 
         "session_id": asker.session_id,
         "approved": approved,
         # The request is kept redacted and without hearsay, so these would not be found again.
-        "reasons": [list(it) for it in decision.reasons if it.effect in ("modify", "escalate")],
+        "reasons": [
+            list(it) for it in decision.reasons if it.effect != "allow" and it.code != "missing"
+        ],
     }
     return inbox.ask(
         asker.actor.person_id,
@@ -148,10 +153,13 @@ def follow_up(asker: Asker, item: Item) -> Outcome:
     decision.reasons = [
         it for it in reasons if not (it.effect in questions.ASKS and it.key in approved)
     ]
+    was_redacted = any(Reason(*it).effect == "modify" for it in facts["reasons"])
     if status in ENDINGS:
         decision.reasons.append(ENDINGS[status])
     elif status == "waiting" and decision.effect not in (*questions.ASKS, "block"):
         decision.reasons.append(Reason("escalate", "waiting", "The person has not answered yet."))
+    elif status == "accepted" and item.kind == questions.ELICITATION and was_redacted:
+        decision.reasons.append(ASK_AGAIN)  # The rules that waited must read what was asked.
     elif status == "accepted" and decision.effect in questions.ASKS:
         item = _ask(asker, decision, approved=approved, after=item.id)
     elif approved:

@@ -110,14 +110,30 @@ def library_with(constitution: Constitution, document: Document, *, binds: bool)
 
 def conflicts(constitution: Constitution, document: Document, *, binds: bool) -> list[Clash]:
     """With what binds the whole organisation."""
-    library, now = library_with(constitution, document, binds=binds), timezone.now()
+    library = library_with(constitution, document, binds=binds)
     chosen = Choice((f"{document.id}@canary", *([] if binds else document.requires)))
-    found = library.select(chosen, frozenset(), now).composed.conflicts
-    return found + [
+    return _clashes(library, chosen) + _missing_creeds(library, document)
+
+
+def _clashes(library: Library, chosen: Choice) -> list[Clash]:
+    """Those that a hook would bring on too, or they would first show in an emergency."""
+    now = timezone.now()
+    usual = library.select(chosen, frozenset(), now).composed
+    situations = {
+        tuple(hook.then.activate_creeds): {(name, it[0]) for name, it in hook.when.items()}
+        for document in usual.documents
+        for hook in document.situational_hooks
+    }
+    others = (library.select(chosen, frozenset(it), now).composed for it in situations.values())
+    return list(dict.fromkeys(it for composed in (usual, *others) for it in composed.conflicts))
+
+
+def _missing_creeds(library: Library, document: Document) -> list[Clash]:
+    return [
         Clash("MISSING_DEPENDENCY", f"A hook activates {name}, which is not published.")
         for hook in document.situational_hooks
         for name in hook.then.activate_creeds
-        if not library.find(name, now)
+        if not library.find(name, timezone.now())
     ]
 
 
@@ -140,9 +156,16 @@ def publish(actor: Actor, constitution_id: str, *, binds: bool | None = None) ->
     binds = binds_by_default(constitution) if binds is None else binds
     if binds and constitution.owner_id:
         raise Forbidden("Your own constitution cannot bind the organisation.", "Ask an admin.")
+    if binds and not constitution.binds_organisation and "-" in document.version:
+        raise Conflict(
+            f"{document.label} is a pre-release, and the organisation follows only releases.",
+            "Publish it with `applies_to: chosen`, or take the label off its version.",
+        )
     if found := scan.rejected(prose.content(document), settings.SCAN_REFUSES):
         raise Invalid(f"Read as one text, {found[0].description}.", "Reword it.")
     warnings = refuse_fatal(conflicts(constitution, document, binds=binds))
+    if not binds:
+        warnings.append("It applies only where a topic, an agent, a profile or a hook names it.")
     source, constitution.draft, constitution.binds_organisation = constitution.draft, "", binds
     constitution.save(update_fields=["draft", "binds_organisation"])
     return Published(release(actor, issuer, constitution, document, source), warnings)
@@ -211,7 +234,9 @@ def bind_organisation(actor: Actor, constitution_id: str, *, binds: bool) -> Non
 
 def _organisations_conflicts() -> list[Clash]:
     library = policy.load_library(None)
-    return library.select(Choice(), frozenset(), timezone.now()).composed.conflicts
+    # A creed that the organisation lacks could be supplied by a member, and would rank as its own.
+    bound = library.select(Choice(), frozenset(), timezone.now()).composed.documents
+    return _clashes(library, Choice()) + [it for of in bound for it in _missing_creeds(library, of)]
 
 
 @transaction.atomic

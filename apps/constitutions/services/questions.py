@@ -1,5 +1,6 @@
 """What a decision puts to the person, and what their answers teach."""
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -7,6 +8,7 @@ import orjson
 from django.utils import timezone
 
 from apps.constitutions.models import Elicited
+from apps.constitutions.protocol.documents import Requirement
 from apps.constitutions.protocol.pdp import Decision
 from apps.context.payloads.state import StateChange
 from apps.context.protocol.dimensions import PERSONAL, SITUATIONAL
@@ -21,11 +23,19 @@ APPROVAL, ELICITATION = "approval", "elicitation"
 ASKS = ("escalate", "elicit")
 
 
+def _asked(decision: Decision) -> Iterable[Requirement]:
+    """Of two for one field the first counts, so nobody below rewords or prolongs it."""
+    first: dict[str, Requirement] = {}
+    for it in decision.missing:
+        first.setdefault(it.field, it)
+    return first.values()
+
+
 def fields_of(decision: Decision) -> dict[str, dict[str, Any]]:
     return {
         it.field: {"type": "string", "title": it.question}
         | ({"enum": it.options} if it.options else {})
-        for it in decision.missing
+        for it in _asked(decision)
     }
 
 
@@ -41,7 +51,7 @@ def question_for(decision: Decision, who: str, facts: dict[str, Any]) -> inbox.Q
             "Your answer decides what this agent may do, so it may work out what you said. "
             "No other agent can."
         )
-        hours = {it.field: it.lasts_hours for it in decision.missing}
+        hours = {it.field: it.lasts_hours for it in _asked(decision)}
         return inbox.Question(
             f"{who} needs to know something first",
             [("It wants to", request.action), ("Who learns of it", use)],

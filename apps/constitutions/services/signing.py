@@ -20,6 +20,7 @@ from apps.core import keys
 from apps.core.errors import Conflict, NotFound
 from apps.core.ids import new_id
 from apps.tenants.actors import Actor
+from apps.tenants.wrapping import require_present_secret
 
 ROLES = ("issuer", "auditor")
 RENEWED_AFTER = timedelta(days=4)
@@ -122,6 +123,7 @@ def injection_text(active: Active, form: str = prose.FORMATS[0]) -> str:
 def rotate(actor: Actor, key_id: str, *, compromised: bool = False) -> None:
     """The old key verifies until its bundles expire. If compromised, they are revoked now."""
     actor.require_admin()
+    require_present_secret()
     lock()
     now = timezone.now()
     key = SigningKey.objects.filter(pk=key_id).exclude(state="compromised").first()

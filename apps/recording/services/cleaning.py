@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from apps.constitutions import policy
 from apps.constitutions.protocol.patterns import Screen
-from apps.core.text import clean
+from apps.core.text import clean, single_line
 from apps.recording.access import UNREAD, OpenSession
 from apps.recording.formats.conversation import Turn
 from apps.recording.models import Mode, TopicBinding
@@ -36,6 +36,8 @@ def screened(
     screen = hard_hooks(subject, topic_id) if names else None
     if screen is None:
         return given
+    if "title" in names:  # Hooks must read it as it will be stored.
+        given = given | {"title": single_line(given["title"])}
     return given | {name: titles.cut(screen.text(given[name]), limits[name]) for name in names}
 
 
