@@ -43,6 +43,13 @@ def test_naming_a_session_swaps_in_no_laxer_version(strictly_bound, owner):
     assert session.texts() == ["<REDACTED>"]
 
 
+def test_an_agents_hooks_hold_for_a_title_in_anothers_session(strictly_bound, owner):
+    party, topic_id = strictly_bound
+    session = owner.new_session(topic_id=topic_id)
+    reply = party.post(f"{session.path}/ingest", {"messages": ["Hi"], "session_title": NUMBER})
+    assert reply["session"]["title"] == "<REDACTED>"
+
+
 def test_reporting_a_situation_swaps_in_no_laxer_version(strictly_bound, admin):
     party, _ = strictly_bound
     publish(admin, situational_hooks=activating("personal.own.rules@1.0.0"))

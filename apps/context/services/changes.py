@@ -11,9 +11,8 @@ from apps.context.models import HistoryEntry, Vault
 from apps.context.protocol import transitions, wire
 from apps.context.protocol.transitions import Transition
 from apps.context.selectors import Past, PersonContext
-from apps.core import keys
 from apps.tenants.actors import Actor
-from apps.tenants.models import Organisation
+from apps.tenants.wrapping import require_present_secret
 
 Listener = Callable[[PersonContext, Transition], None]
 
@@ -61,8 +60,7 @@ def _lock(actor: Actor) -> Vault:
     vaults = Vault.objects.select_for_update(no_key=True).filter(pk=actor.person_id)
     if vault := vaults.first():
         return vault
-    # A process that missed a rotation of the secret fails here, before it wraps a key in the old.
-    keys.unwrap(Organisation.objects.select_for_update(no_key=True).get().wrapped_key)
+    require_present_secret()
     new = Vault(organisation_id=actor.organisation_id, member_id=actor.person_id)
     Vault.objects.bulk_create([new], ignore_conflicts=True)
     return vaults.get()

@@ -65,7 +65,8 @@ def ingest(actor: Actor, session: OpenSession, conversation: Conversation) -> In
         if title:
             titles.lock_titles(actor)
         # Locked before looking, or two pastes at once would each find the other's turns missing.
-        session = OpenSession.of(access_session(actor, session.id, lock=True))
+        locked = OpenSession.of(access_session(actor, session.id, lock=True))
+        session = locked._replace(subject=session.subject)  # It knows which agent is calling.
         if session.archived:
             raise session_in_trash()
         plan = paste.plan(session)
