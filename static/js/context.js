@@ -77,24 +77,8 @@ if (editor) {
   });
 
   editor.addEventListener("input", () => (unsaved.hidden = false));
-  let wasRefused = false;
-  // Any other redirect leads to the sign-in page, and following it would lose what was typed.
-  editor.addEventListener("htmx:beforeOnLoad", (event) => {
-    const next = event.detail.xhr.getResponseHeader("HX-Redirect");
-    const isSaved = next === editor.getAttribute("action");
-    document.getElementById("signed-out").hidden = isSaved || !next;
-    wasRefused = Boolean(next) || event.detail.xhr.status === 403;
-    if (isSaved) unsaved.hidden = true;
-    else if (next) event.preventDefault();
-  });
-  // Signing in again renews the CSRF token, so the next try fetches the present one first.
-  editor.addEventListener("htmx:confirm", async (event) => {
-    if (!wasRefused) return;
-    event.preventDefault();
-    const page = await (await fetch(editor.getAttribute("action"))).text();
-    const token = new DOMParser().parseFromString(page, "text/html").querySelector("[name=csrfmiddlewaretoken]");
-    editor.elements.csrfmiddlewaretoken.value = token.value;
-    event.detail.issueRequest(true);
+  editor.addEventListener("htmx:beforeOnLoad", ({ detail }) => {
+    if (detail.xhr.getResponseHeader("HX-Redirect") === editor.getAttribute("action")) unsaved.hidden = true;
   });
   addEventListener("beforeunload", (event) => unsaved.hidden || event.preventDefault());
 }

@@ -96,6 +96,7 @@ document.addEventListener("keydown", (event) => {
 });
 
 document.addEventListener("htmx:configRequest", ({ detail }) => {
+  detail.formData.delete("csrfmiddlewaretoken"); // Django would prefer it, and it may be old.
   detail.headers["X-CSRFToken"] = csrfToken();
   detail.headers["X-Opened-By"] = member;
 });

@@ -100,11 +100,11 @@ def test_the_profile_editor(open_page, owner, tmp_path):
     page.keyboard.type("First release")
     page.context.clear_cookies(name="sessionid")
     page.get_by_role("button", name="Save").click()
-    expect(page.get_by_text("You are signed out")).to_be_visible()
+    expect(page.get_by_text("Sign in again in another tab")).to_be_visible()
     inspect(page, "signed-out")
-    page.context.clear_cookies(name="csrftoken")  # Signing in renews it.
-    cookie = {"name": "sessionid", "value": owner.browser.cookies["sessionid"].value}
-    page.context.add_cookies([{**cookie, "url": urljoin(page.url, "/")}])
+    renewed = {"sessionid": owner.browser.cookies["sessionid"].value, "csrftoken": "n" * 32}
+    for name, value in renewed.items():  # As signing in does.
+        page.context.add_cookies([{"name": name, "value": value, "url": urljoin(page.url, "/")}])
     page.locator("#name").press("Enter")
     expect(page.get_by_text("Saved.", exact=True)).to_be_visible()
     (saved,) = owner.get("/profiles")["profiles"]
