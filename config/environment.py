@@ -46,7 +46,7 @@ def choice(name: str, default: str, *others: str) -> str:
 
 
 def path(name: str) -> str:
-    """Absolute, since child processes start in the data folder."""
+    """Absolute, so that it names one file wherever a process is started."""
     if text(name) and not Path(text(name)).is_absolute():
         raise ImproperlyConfigured(f"{name} must be an absolute path.")
     return text(name)

@@ -24,8 +24,8 @@ LONG_AGO = datetime(1000, 1, 1, tzinfo=UTC)
 Item = TypeVar("Item", bound=Titled)
 
 
-def purge_date(item: Topic | Session, organisation: Organisation) -> datetime | None:
-    return item.archived_at and item.archived_at + timedelta(organisation.trash_retention_days)
+def purge_date(archived_at: datetime | None, organisation: Organisation) -> datetime | None:
+    return archived_at and archived_at + timedelta(organisation.trash_retention_days)
 
 
 @transaction.atomic

@@ -42,7 +42,7 @@ def session_context(request: PersonRequest, session: Session) -> dict[str, Any]:
         "link": f"/dashboard?session={session.id}&",
         "switches": f"{session.mode}_{session.public}_{session.archived}",
         "public_url": f"{base_url(request)}/s/{session.id}",
-        "purge_date": purge_date(session, request.member.organisation),
+        "purge_date": purge_date(session.archived_at, request.member.organisation),
     }
 
 

@@ -1,5 +1,3 @@
-from datetime import timedelta
-
 from django.contrib import messages as toasts
 from django.core.paginator import Paginator
 from django.db import transaction
@@ -35,8 +33,11 @@ def page(request: PersonRequest) -> HttpResponse:
     shown = Paginator(items.order_by("-archived_at", "id"), PAGE_SIZE).get_page(
         request.GET.get("page")
     )
-    kept_for = timedelta(request.member.organisation.trash_retention_days)
-    rows = [{**item, "purge_date": item["archived_at"] + kept_for} for item in shown]
+    organisation = request.member.organisation
+    rows = [
+        {**item, "purge_date": trash.purge_date(item["archived_at"], organisation)}
+        for item in shown
+    ]
     return render(request, "workspace/trash.html", {"page": shown, "rows": rows, "now": now})
 
 
