@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
@@ -52,6 +53,15 @@ def dumps(value: Any) -> bytes:
 def from_database(value: Any) -> orjson.Fragment:
     """A JSON column's value, for `dumps`. PostgreSQL turns 1e30 into too big an integer."""
     return orjson.Fragment(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+
+
+def map_strings(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy with every string changed, keys included."""
+    if isinstance(value, list):
+        return [map_strings(item, change) for item in value]
+    if isinstance(value, dict):
+        return {change(key): map_strings(item, change) for key, item in value.items()}
+    return change(value) if isinstance(value, str) else value
 
 
 def _encode(value: object) -> str:

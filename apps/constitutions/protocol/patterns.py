@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import re2
 
 from apps.core.errors import Invalid, Refusal
+from apps.core.jsontext import map_strings
 
 REDACTED = "<REDACTED>"
 MAX_PROGRAM_SIZE = 3000
@@ -105,11 +106,7 @@ class Screen:
         return b"".join([*parts, data[kept_from:]]).decode(errors="replace")
 
     def json(self, value: Any) -> Any:
-        if isinstance(value, list):
-            return [self.json(item) for item in value]
-        if isinstance(value, dict):
-            return {self.text(key): self.json(item) for key, item in value.items()}
-        return self.text(value) if isinstance(value, str) else value
+        return map_strings(value, self.text)
 
     def _spans(self, data: bytes) -> list[tuple[int, int]]:
         """Each hook reads the text as it came, so no redaction hides anything from another."""

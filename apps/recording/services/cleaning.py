@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from apps.constitutions import policy
 from apps.constitutions.protocol.patterns import Screen
+from apps.core.jsontext import map_strings
 from apps.core.text import clean, single_line
 from apps.recording.access import UNREAD, OpenSession
 from apps.recording.formats.conversation import Turn
@@ -66,13 +67,7 @@ class Cleaner:
         return self.redactor.text(text) if self.redactor else text
 
     def json(self, value: Any) -> Any:
-        if isinstance(value, str):
-            return self.text(value)
-        if isinstance(value, list):
-            return [self.json(item) for item in value]
-        if isinstance(value, dict):
-            return {self.text(key): self.json(item) for key, item in value.items()}
-        return value
+        return map_strings(value, self.text)
 
     def turns(self, turns: Sequence[Turn]) -> None:
         # Nearly every batch is clean, and one search of it all is much cheaper than one for each.
