@@ -154,7 +154,7 @@ def test_redaction_removes_a_passage_or_everything_and_is_audited(owner, agent):
     message = {
         "role": "user",
         "content": "PIN 4711-x.\r\nAgain: 4711-x",
-        "metadata": {"a": ["4711-x"]},
+        "metadata": {"a": ["4711-x"], "4711-x": 1},
     }
     message_id = agent.post(f"{agent.path}/messages", {"messages": [message]})["messages"][0]["id"]
     path = f"{parts(agent)}/messages/{message_id}/redact"

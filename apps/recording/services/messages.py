@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import F
@@ -100,16 +100,9 @@ def redact(actor: Actor, session_id: str, message_id: str, passage: str | None) 
         passage, stored = passage.strip(), message.content.replace("\r\n", "\n")
         if not passage or passage not in stored:
             raise Invalid("That text is not in the message. Copy it exactly as it is stored.")
-        content, metadata = stored.replace(passage, REDACTED), _without(message.metadata, passage)
+        content = stored.replace(passage, REDACTED)
+        metadata = jsontext.map_strings(message.metadata, lambda it: it.replace(passage, REDACTED))
     _replace(actor, session, message, "message.redacted", content=content, metadata=metadata)
-
-
-def _without(value: Any, passage: str) -> Any:
-    if isinstance(value, dict):
-        return {key: _without(item, passage) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_without(item, passage) for item in value]
-    return value.replace(passage, REDACTED) if isinstance(value, str) else value
 
 
 def _access(actor: Actor, session_id: str, message_id: str) -> tuple[Session, Message]:
