@@ -59,8 +59,15 @@ SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = APP_URL.startswith("https:")
 
 INSTALLED_APPS = [
     "apps.workspace",
+    "apps.erasure",
     "apps.agents",
+    "apps.transfers",
+    "apps.compaction",
+    "apps.messaging",
+    "apps.search",
+    "apps.mandates",
     "apps.recording",
+    "apps.consent",
     "apps.constitutions",
     "apps.context",
     "apps.accounts",

@@ -3,11 +3,18 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
 
 from apps.accounts import urls as accounts
 from apps.agents import urls as agents
+from apps.compaction import urls as compaction
+from apps.consent import urls as consent
 from apps.constitutions import urls as constitutions
 from apps.context import urls as context
 from apps.core import health
+from apps.erasure import urls as erasure
+from apps.mandates import urls as mandates
+from apps.messaging import urls as messaging
 from apps.recording import urls as recording
+from apps.search import urls as search
 from apps.tokens import urls as tokens
+from apps.transfers import urls as transfers
 from apps.workspace import admin_urls as admin
 from apps.workspace import urls as workspace
 
@@ -15,6 +22,13 @@ from apps.workspace import urls as workspace
 api = [
     *recording.api,
     *agents.api,
+    *consent.api,
+    *mandates.api,
+    *search.api,
+    *messaging.api,
+    *compaction.api,
+    *transfers.api,
+    *erasure.api,
     *context.api,
     *constitutions.api,
     *tokens.api,
@@ -30,5 +44,12 @@ urlpatterns = [
     *accounts.pages,
     *workspace.pages,
     *context.pages,
+    *consent.pages,
+    *mandates.pages,
+    *search.pages,
+    *messaging.pages,
+    *compaction.pages,
+    *transfers.pages,
+    *erasure.pages,
     *admin.pages,
 ]

@@ -1,39 +1,21 @@
 """An agent asks whether it may act, and polls when the answer is the person's."""
 
-from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from django.utils import timezone
 from pydantic import AfterValidator, Field
 
-from apps.constitutions import policy
 from apps.constitutions.api import Described
 from apps.constitutions.protocol.pdp import Request
 from apps.constitutions.services import decisions, questions
 from apps.context.payloads import Exact
 from apps.core import http
 from apps.core.api import Answer, Operation
-from apps.core.errors import Forbidden, TooLarge
+from apps.core.errors import TooLarge
 from apps.core.payloads import Id
 from apps.inbox import services as inbox
-from apps.recording.access import TOKEN_WITH_SESSION, agent_session
-from apps.tenants.actors import Actor
-from apps.tokens.authentication import Credential, authenticate, lookup
-from apps.tokens.endpoint import TokenEndpoint
-from apps.tokens.models import Kind
+from apps.recording.api.asking import AskingEndpoint
 
 MAX_BODY_LENGTH = 256 * 1024
-
-# One round trip finds the token, its session, the policy's revision and the person's context.
-TOKEN_WITH_POLICY = lookup(
-    columns=f""", session.id, session.started_by_id, rules.reference
-        {policy.REVISION}{policy.VAULT}""",
-    joins=f"""
-        LEFT JOIN recording_sessiontoken binding ON binding.token_id = token.id
-        LEFT JOIN recording_session session ON session.id = binding.session_id
-        LEFT JOIN recording_topicbinding rules ON rules.topic_id = session.topic_id
-        {policy.REVISION_JOIN}{policy.VAULT_JOIN}""",
-)
 
 
 class Proposal(Exact):
@@ -71,38 +53,7 @@ class Decided(Described):
     form: dict[str, Any] | None = Field(None, alias="schema")
 
 
-def disclosed_to(actor: Actor) -> Mapping[str, Any]:
-    """A party sees nothing of a person until a consent connects the two."""
-    return {}
-
-
-class DecisionEndpoint(TokenEndpoint):
-    token_kinds = (Kind.SESSION, Kind.PARTY)
-    credential: Credential
-
-    def authenticate(self, secret: str, ids: dict[str, str]) -> Credential:
-        self.credential = authenticate(self.database, secret, TOKEN_WITH_POLICY)
-        return self.credential
-
-    def authorise(self, credential: Credential, ids: dict[str, str]) -> None:
-        if not (self.actor.member_id and (self.actor.party_id or credential.facts[0])):
-            raise Forbidden("Only an agent that acts for a person may ask for a decision.")
-
-    def asker(self, session_id: str | None) -> decisions.Asker:
-        actor = self.actor
-        own_session_id, started_by, reference, revision, *vault = self.credential.facts
-        subject = policy.Subject(actor.person_id, revision, (started_by, actor.party_id), reference)
-        if session_id not in (None, own_session_id):
-            found = authenticate(
-                self.database, self.credential.secret, TOKEN_WITH_SESSION, [str(session_id)]
-            )
-            subject = agent_session(found, str(session_id), to_write=False).subject
-        now = timezone.now()
-        setting = policy.setting_from(actor.person_id, vault, now)
-        return decisions.Asker(
-            actor, subject, setting, now, disclosed_to(actor), session_id or own_session_id
-        )
-
+class DecisionEndpoint(AskingEndpoint):
     def answer(self, outcome: decisions.Outcome) -> Answer:
         decision, active, item = outcome
         effect, request = decision.effect, decision.request

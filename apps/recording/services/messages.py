@@ -1,6 +1,6 @@
 """Storing, editing and deleting messages."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from itertools import repeat
 from typing import NamedTuple
@@ -29,6 +29,20 @@ class Appended(NamedTuple):
     at: datetime
     title: str
     warnings: list[str]
+
+
+Withdrawal = Callable[[Session, Sequence[Message]], None]
+
+_withdrawals: list[Withdrawal] = []
+
+
+def on_withdrawal(handler: Withdrawal) -> Withdrawal:
+    """For apps that keep something made from messages, whose text may be edited or deleted.
+
+    The handler runs after the change, in its transaction, with the session locked.
+    """
+    _withdrawals.append(handler)
+    return handler
 
 
 def append(
@@ -122,6 +136,7 @@ def _replace(
         **columns, fingerprint=fingerprint, edited_at=timezone.now()
     )
     revise(session.id)
+    withdraw(session, [message])
     audit.record(actor, action, message.id, session_id=session.id, topic_id=session.topic_id)
 
 
@@ -135,6 +150,7 @@ def delete(actor: Actor, session_id: str, message_ids: Sequence[str]) -> int:
         _bury(found)
         chosen.delete()
         revise(session.id, removed=len(found))
+        withdraw(session, found)
         details = {"count": len(found), "ordinals": sorted(message.ordinal for message in found)}
         audit.record(
             actor,
@@ -145,6 +161,11 @@ def delete(actor: Actor, session_id: str, message_ids: Sequence[str]) -> int:
             details=details,
         )
     return len(found)
+
+
+def withdraw(session: Session, messages: Sequence[Message]) -> None:
+    for handler in _withdrawals:
+        handler(session, messages)
 
 
 def revise(session_id: str, *, removed: int = 0) -> None:
