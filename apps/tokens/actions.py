@@ -1,0 +1,14 @@
+from apps.audit.registry import Kind, Sees, declare
+
+declare(
+    Kind.ACCESS,
+    {
+        "token.created": "{who} created a[ {kind}] token",
+        "token.renamed": "{who} renamed a token",
+        "token.updated": "{who} changed a token",
+        "token.rotated": "{who} replaced a token",
+        "token.revoked": "{who} revoked a token",
+        "token.deleted": "{who} deleted a token",
+    },
+    admins=Sees.DETAILS,
+)
