@@ -111,7 +111,8 @@ def policy_of(subject: Subject) -> Policy:
 def setting_of(person: PersonContext) -> Setting:
     firm, heard = (frozenset(person.for_rules(hearsay=it).pairs) for it in (False, True))
     until = min(filter(None, (it.expires_at for it in person.state.situation)), default=None)
-    return Setting(*_profile_choice(person), firm, heard, until)
+    profile = person.active_profile
+    return Setting(*profile_choice(profile.constitution if profile else {}), firm, heard, until)
 
 
 def setting_from(person_id: str, columns: Sequence[bytes | None], now: datetime) -> Setting:
@@ -131,9 +132,8 @@ def _opened_setting(person_id: str, *columns: Any) -> Setting:
 _kept_setting = lru_cache(maxsize=512)(_opened_setting)
 
 
-def _profile_choice(person: PersonContext) -> tuple[str | None, csm1.Code | None]:
-    profile = person.active_profile
-    named = profile.constitution if profile else {}
+def profile_choice(named: dict[str, Any]) -> tuple[str | None, csm1.Code | None]:
+    """What a profile's `constitution` section asks for."""
     reference = None
     for text in (f"{named.get('id')}@{named.get('version')}", named.get("id")) if named else ():
         if reference := _reference(text):

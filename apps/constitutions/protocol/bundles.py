@@ -60,6 +60,12 @@ def is_signed(public_key: str, signature: str, data: bytes) -> bool:
     return True
 
 
+def is_signed_document(document: Mapping[str, Any], public_key: str) -> bool:
+    """For receipts. Take the key from the issuer's anchors, not from the document."""
+    rest = {name: it for name, it in document.items() if name != "signature"}
+    return is_signed(public_key, document["signature"]["value"], rfc8785.dumps(rest))
+
+
 def canonical_content(text: str) -> str:
     lines = re.split(r"\r\n|\r|\n", unicodedata.normalize("NFC", text))
     text = "\n".join(line.rstrip(" \t") for line in lines).rstrip("\n") + "\n"

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 import orjson
+import rfc8785
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Q
@@ -47,6 +48,24 @@ def signers(issuer: Issuer) -> dict[str, Signer]:
 
 def public_path(issuer: Issuer) -> str:
     return f"/api/v1/vcp/issuers/{issuer.id}"
+
+
+def sign_document(document: dict[str, Any]) -> dict[str, Any]:
+    """Adds `signature`: the organisation's, over the RFC 8785 form of the rest.
+
+    The document is plain JSON, and its top-level keys are ours, so it cannot pose as a manifest.
+    """
+    issuer = Issuer.objects.get()
+    signer = signer_of(issuer, SigningKey.objects.get(role="issuer", state="active"))
+    signature = {
+        "algorithm": "ed25519",
+        "issuer": issuer.name,
+        "key_id": signer.key_id,
+        "public_key": signer.public_key,
+        "keys_url": f"{settings.APP_URL}{public_path(issuer)}/anchors",
+        "value": signer.sign(rfc8785.dumps(document)),
+    }
+    return {**document, "signature": signature}
 
 
 def bundle_path(version: Version) -> str:
