@@ -31,7 +31,7 @@ class Reply:
     def __init__(self, response):
         self.status, self.headers = response.status_code, response.headers
         self.text = response.getvalue().decode()
-        self.json = json.loads(self.text) if "json" in response["Content-Type"] else None
+        self.json = json.loads(self.text) if "json" in response.get("Content-Type", "") else None
 
     def __getitem__(self, name):
         assert name in self.json, self.text

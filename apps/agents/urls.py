@@ -2,8 +2,10 @@ from django.urls import path
 
 from apps.agents import api as views
 from apps.agents import decisions
+from apps.agents.brief.api import Brief
 
 api = [
+    path("agent/brief", Brief.as_view()),
     path("agent/decisions", decisions.Decisions.as_view()),
     path("agent/decisions/<id:decision_id>", decisions.OneDecision.as_view()),
     path("agent/sessions", views.AgentSessions.as_view()),

@@ -110,7 +110,8 @@ def policy_of(subject: Subject) -> Policy:
 
 def setting_of(person: PersonContext) -> Setting:
     firm, heard = (frozenset(person.for_rules(hearsay=it).pairs) for it in (False, True))
-    until = min(filter(None, (it.expires_at for it in person.state.situation)), default=None)
+    held = [*person.state.situation, *person.state.reported_situation]
+    until = min(filter(None, (it.expires_at for it in held)), default=None)
     profile = person.active_profile
     return Setting(*profile_choice(profile.constitution if profile else {}), firm, heard, until)
 
@@ -124,9 +125,13 @@ def setting_from(person_id: str, columns: Sequence[bytes | None], now: datetime)
     return _opened_setting(person_id, *columns) if has_aged else setting
 
 
-def _opened_setting(person_id: str, *columns: Any) -> Setting:
+def person_from(person_id: str, columns: Sequence[Any], now: datetime) -> PersonContext:
     vault = Vault(wrapped_key=columns[0], sealed_settings=columns[1], sealed_state=columns[2])
-    return setting_of(PersonContext(person_id, vault, timezone.now()))
+    return PersonContext(person_id, vault if columns[0] else None, now)
+
+
+def _opened_setting(person_id: str, *columns: Any) -> Setting:
+    return setting_of(person_from(person_id, columns, timezone.now()))
 
 
 _kept_setting = lru_cache(maxsize=512)(_opened_setting)

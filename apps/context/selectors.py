@@ -65,7 +65,7 @@ class PersonContext:
                 self.settings = self.key.open(Settings, vault.sealed_settings)
             if vault.sealed_state:
                 self.state = self.key.open(State, vault.sealed_state)
-        before, machine = self.moment, replace(self.state.machine)
+        before, machine, reports = self.moment, replace(self.state.machine), self.state.report_count
         # Another host's clock may be ahead of ours, and a signal must never rise again.
         self.now = now = max(now, self.state.settled_at)
         self.state.settle(now)
@@ -73,7 +73,8 @@ class PersonContext:
         self.faded = transitions.detect(before, self.moment, "decay", now)
         if self.faded.changed:
             self.state.transition = self.faded
-        self.row_is_behind = bool(self.faded.changed) or self.state.machine != machine
+        has_moved = (self.state.machine, self.state.report_count) != (machine, reports)
+        self.row_is_behind = bool(self.faded.changed) or has_moved
 
     @property
     def active_profile(self) -> Summary | None:
@@ -87,6 +88,11 @@ class PersonContext:
         own, every = (self.state.context(hearsay=it).personal for it in (False, True))
         return protection.highest(own, {name: every[name] for name in every if name not in own})
 
+    def protection_for(self, party_id: str | None) -> protection.Protection:
+        """What a party is told: from the person's own word, and from that party's reports."""
+        own = self.state.context(hearsay=False).personal
+        return protection.highest(own, self.state.reported_by(party_id).personal)
+
     @property
     def moment(self) -> Moment:
         context, profile = self.state.context(), self.active_profile
@@ -98,8 +104,9 @@ class PersonContext:
         An emergency that has not been cleared is in the first, whatever was declared since.
         """
         context = self.state.context(hearsay=hearsay)
-        signs = self.state.machine.signs if hearsay else []
-        return Context(situation_of([*sorted(context.pairs), *signs]), context.personal)
+        heard = [*(it.pair for it in self.state.reported_situation), *self.state.machine.signs]
+        pairs = [*sorted(context.pairs), *(heard if hearsay else ())]
+        return Context(situation_of(pairs), context.personal)
 
     def profile_rows(self) -> QuerySet[Profile]:
         return Profile.objects.filter(vault_id=self.person_id)

@@ -102,20 +102,24 @@ def _one(sessions: QuerySet[Session], session_id: str) -> Session:
         raise NotFound("session") from None
 
 
-# An agent's request costs one round trip before its work: the token, with the session beside it.
-TOKEN_WITH_SESSION = lookup(
-    columns=f"""{policy.REVISION}, rules.reference,
-        binding.session_id, session.started_by_id, session.id, session.topic_id,
-        session.title, session.mode, session.archived_at IS NOT NULL, session.message_count,
-        session.last_ordinal""",
-    joins=f"""
-        LEFT JOIN recording_sessiontoken binding ON binding.token_id = token.id
-        LEFT JOIN recording_session session ON session.id = %s AND NOT session.purging
-            AND session.organisation_id = token.organisation_id
-            AND session.owner_id = token.member_id
-        LEFT JOIN recording_topicbinding rules ON rules.topic_id = session.topic_id
-        {policy.REVISION_JOIN}""",
-)
+def lookup_with_session(session_id: str = "%s", columns: str = "", joins: str = "") -> str:
+    """An agent's request costs one round trip before its work: the token, with the session."""
+    return lookup(
+        columns=f"""{policy.REVISION}, rules.reference,
+            binding.session_id, session.started_by_id, session.id, session.topic_id,
+            session.title, session.mode, session.archived_at IS NOT NULL, session.message_count,
+            session.last_ordinal {columns}""",
+        joins=f"""
+            LEFT JOIN recording_sessiontoken binding ON binding.token_id = token.id
+            LEFT JOIN recording_session session ON session.id = {session_id} AND NOT session.purging
+                AND session.organisation_id = token.organisation_id
+                AND session.owner_id = token.member_id
+            LEFT JOIN recording_topicbinding rules ON rules.topic_id = session.topic_id
+            {policy.REVISION_JOIN} {joins}""",
+    )
+
+
+TOKEN_WITH_SESSION = lookup_with_session()
 IS_GIVEN = "SELECT 1 FROM recording_topicgrant WHERE token_id = %s AND topic_id = %s"
 
 

@@ -169,6 +169,9 @@ class NewSessionToken(Payload):
     name: Name = ""
     can_rename_session: bool = False
     expires_in: Lifetime = "7d"
+    agent_id: Id | None = Field(
+        None, description="The token then gets that agent's context and constitution."
+    )
 
 
 class TokenId(Payload):

@@ -28,6 +28,8 @@ TASKS = {
 
 RULES = (
     "Fetch the recording URL first. It lists the routes, schemas and limits.",
+    "Before you answer, fetch the brief and follow its `prompt`: it holds your "
+    "rules, and what you may know of me.",
     "Send `Authorization: Bearer <access token>` with every request.",
     "Add messages with `record_messages`. If that is refused, send the text to `ingest_any`.",
     "Give each write an `Idempotency-Key` header, and reuse it when you retry.",
@@ -43,10 +45,16 @@ def recording_url(base_url: str, session_id: str) -> str:
     return f"{base_url}/r/{session_id}"
 
 
+def brief_path(session_id: str) -> str:
+    return f"/api/v1/agent/brief?session_id={session_id}"
+
+
 def prompts(url: str, access_token: str, mode: str) -> dict[str, str]:
+    base_url, _, session_id = url.rpartition("/r/")
+    brief = f"Brief: {base_url}{brief_path(session_id)}"
     keys = f"Recording URL: {url}\nAccess token: {access_token}"
     rules = "\n".join(f"- {rule}" for rule in (*RULES, f"Mode: {mode}. {GUIDANCE[mode]}"))
     return {
-        **{name: f"{task}\n\n{keys}\n\n{rules}" for name, task in TASKS.items()},
+        **{name: f"{task}\n\n{keys}\n{brief}\n\n{rules}" for name, task in TASKS.items()},
         "minimal_instruction": f"Fetch this URL and record our conversation as it says.\n\n{keys}",
     }

@@ -45,7 +45,7 @@ def bearer_secret(request: HttpRequest) -> str:
 
 
 def authenticate(
-    database: Database, secret: str, statement: str = TOKEN_ALONE, parameters: Sequence[str] = ()
+    database: Database, secret: str, statement: str = TOKEN_ALONE, parameters: Sequence[Any] = ()
 ) -> Credential:
     rows = database.fetch(statement, (*parameters, digest_of(secret)))
     if not rows:

@@ -10,7 +10,7 @@ from django.test.utils import CaptureQueriesContext
 from apps.constitutions import policy, tasks
 from apps.constitutions.apps import check_hooks_file
 from apps.constitutions.protocol.runtime import Aborted
-from apps.constitutions.services import signing
+from apps.constitutions.services import injection
 from apps.context.selectors import context_of
 from tests.constitutions.helpers import SSN, ask, publish, written
 from tests.database import tables_holding
@@ -184,7 +184,7 @@ def test_the_other_five_kinds_fire(register, admin, owner, agent, in_scope, capl
     def injected():
         subject = policy.Subject(owner.member.id, policy.current_revision())
         person = context_of(owner.member.id)
-        return signing.injection_text(
+        return injection.injection_text(
             policy.active_for(subject, policy.setting_of(person), person.now)
         )
 

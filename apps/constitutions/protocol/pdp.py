@@ -72,7 +72,7 @@ def decide(
         reason = Reason("block", "hook", blocked.reason, None, blocked.source)
         return Decision(Request(request.action), [reason])
     reasons = [Reason("modify", "hook", it.reason, None, it.source) for it in screen.redacted]
-    reasons += _unfit(active, minimum_adherence)
+    reasons += unfit(active, minimum_adherence)
     decision = Decision(screened, reasons)
     if request.concern:
         reasons.append(Reason("elicit", "concern", "The agent has raised a concern."))
@@ -96,7 +96,7 @@ def decide(
     return decision
 
 
-def _unfit(active: Active, minimum_adherence: int) -> Iterator[Reason]:
+def unfit(active: Active, minimum_adherence: int) -> Iterator[Reason]:
     for name in active.lapsed:
         message = f"{name} was revoked or has expired. Publish a new version, or stop using it."
         yield Reason("block", "bundle_lapsed", message, None, name)

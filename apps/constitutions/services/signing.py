@@ -11,12 +11,10 @@ from django.db.models import Q
 from django.utils import timezone
 
 from apps.audit import services as audit
-from apps.constitutions import operator_hooks
 from apps.constitutions.models import Bundle, Issuer, SigningKey, Version
 from apps.constitutions.policy import stored_document
 from apps.constitutions.protocol import bundles, prose, revocation
 from apps.constitutions.protocol.bundles import Signer, moment
-from apps.constitutions.protocol.selection import Active
 from apps.core import keys
 from apps.core.errors import Conflict, NotFound
 from apps.core.ids import new_id
@@ -128,14 +126,6 @@ def current_bundle(version_id: str) -> bundles.Bundle:
                 audit.record(Actor.system(issuer.organisation_id), "version.renewed", version_id)
         return current_bundle(version_id)
     return orjson.loads(bundle.text)  # type: ignore[no-any-return]
-
-
-def injection_text(active: Active, form: str = prose.FORMATS[0]) -> str:
-    """For a system prompt. Raises `Aborted` when an operator's hook does."""
-    text = prose.injection([current_bundle(it) for it in active.edition_ids], timezone.now(), form)
-    event = {"injection_target": "system_prompt", "injection_format": form}
-    operator_hooks.fire("pre_inject", event={**event, "raw_constitution": text})
-    return text
 
 
 @transaction.atomic

@@ -111,6 +111,10 @@ class State:
     situation: list[Circumstance] = field(default_factory=list)
     dismissed: dict[str, datetime] = field(default_factory=dict)  # Not to be inferred until then.
     transition: Transition | None = None
+    # What agents reported, also where it was outranked. Were it dropped from what they are told,
+    # its absence would show them where the person has spoken.
+    reports: dict[str, dict[str, Signal]] = field(default_factory=dict)  # By agent.
+    reported_situation: list[Circumstance] = field(default_factory=list)
 
     @classmethod
     def empty(cls, now: datetime) -> "State":
@@ -118,7 +122,20 @@ class State:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.signals or self.situation or self.dismissed or self.machine.signs)
+        live = self.signals or self.situation or self.dismissed or self.machine.signs
+        return not (live or self.report_count)
+
+    @property
+    def report_count(self) -> int:
+        return len(self.reported_situation) + sum(map(len, self.reports.values()))
+
+    def reported_by(self, agent_id: str | None) -> Context:
+        signals = self.reports.get(agent_id or "", {})
+        situation = (it for it in self.reported_situation if it.origin.reported_by == agent_id)
+        return Context(
+            situation_of(it.pair for it in situation),
+            {name: signal.level(self.settled_at) for name, signal in signals.items()},
+        )
 
     def context(self, *, hearsay: bool = True) -> Context:
         """As of `settled_at`."""
@@ -134,8 +151,12 @@ class State:
     def settle(self, now: datetime) -> None:
         """Lets time pass: whatever has expired is gone."""
         self.settled_at = now
-        self.signals = {name: it for name, it in self.signals.items() if not it.has_expired(now)}
-        self.situation = [it for it in self.situation if (it.expires_at or now) >= now]
+        self.signals = _live(self.signals, now)
+        self.reports = {by: live for by, it in self.reports.items() if (live := _live(it, now))}
+        self.situation, self.reported_situation = (
+            [it for it in held if (it.expires_at or now) >= now]
+            for held in (self.situation, self.reported_situation)
+        )
         self.dismissed = {name: until for name, until in self.dismissed.items() if until > now}
         # Until constitutions can conflict, every context composes at once.
         self.machine.tick(now, lambda _: True)
@@ -155,6 +176,7 @@ class State:
             self._set_signal(name, new, new.origin.rank if new else update.rank)
         for name, values in update.situation.items():
             self._set_situation(name, values, values[0].origin.rank if values else update.rank)
+        self._keep_reports(update)
         for name, pinned in update.pins.items():
             self._pin(name, pinned)
         self.machine.signal(self.context(), now, streams=update.streams)
@@ -171,6 +193,20 @@ class State:
         if self.machine.mode == "emergency":
             self.machine.clear_emergency(self.context(), self.settled_at)
         self.settle(self.settled_at)
+
+    def _keep_reports(self, update: Update) -> None:
+        for name, new in update.signals.items():
+            if new and new.origin.reported_by:
+                self.reports.setdefault(new.origin.reported_by, {})[name] = new
+            elif new is None:
+                for signals in self.reports.values():
+                    signals.pop(name, None)
+        kept = [it for it in self.reported_situation if it.dimension not in update.situation]
+        added = (it for values in update.situation.values() for it in values)
+        # An emergency is never outranked, and the machine holds it until it is cleared.
+        self.reported_situation = kept + [
+            it for it in added if it.origin.reported_by and it.pair not in EMERGENCIES
+        ]
 
     def _set_signal(self, name: str, new: Signal | None, rank: int) -> None:
         old = self.signals.get(name)
@@ -205,3 +241,7 @@ class State:
                 intensity=signal.level(self.settled_at).intensity,
                 decay=replace(signal.decay, pinned=pinned),
             )
+
+
+def _live(signals: dict[str, Signal], now: datetime) -> dict[str, Signal]:
+    return {name: it for name, it in signals.items() if not it.has_expired(now)}

@@ -19,6 +19,7 @@ def declare(actor: Actor, body: Declaration) -> PersonContext:
         update = body.update(person.now)
         update.signals = dict.fromkeys(PERSONAL) | update.signals
         update.situation = {name: [] for name in SITUATIONAL} | update.situation
+        person.state.reports.clear()  # All, or what stayed would show which dimensions were named.
         _apply(person, update)
     return person
 

@@ -16,7 +16,7 @@ from apps.recording import payloads
 from apps.recording.access import TOKEN_WITH_SESSION, agent_session, discoverable_session
 from apps.recording.api import answers
 from apps.recording.formats.conversation import MAX_MESSAGES
-from apps.recording.prompts import GUIDANCE, RULES, recording_url
+from apps.recording.prompts import GUIDANCE, RULES, brief_path, recording_url
 from apps.tokens import scopes
 from apps.tokens.authentication import authenticate, bearer_secret
 from apps.tokens.models import Kind
@@ -47,6 +47,7 @@ def document(request: HttpRequest, session_id: str) -> Answer:
         "session_id": session.id,
         "auth": {"type": "bearer", "header": AUTH_HEADER},
         "routes": {
+            "read_brief": brief_path(session.id),
             "record_messages": f"{routes}/messages",
             "record_compact": f"{routes}/compact",
             "ingest_any": f"{routes}/ingest",

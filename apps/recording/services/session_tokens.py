@@ -1,12 +1,14 @@
 from django.db import transaction
 from django.db.models import QuerySet
 
+from apps.accounts.parties import access_party
 from apps.core.errors import Invalid, NotFound
 from apps.core.text import single_line
 from apps.recording.access import access_session
 from apps.recording.models import Session, SessionToken
 from apps.recording.services import titles
 from apps.tenants.actors import Actor
+from apps.tenants.models import AGENT
 from apps.tokens import scopes
 from apps.tokens import services as tokens
 from apps.tokens.models import Kind, Token
@@ -27,7 +29,10 @@ def mint(
     name: str = "",
     can_rename_session: bool = False,
     expires_in: tokens.Lifetime = "7d",
+    agent_id: str | None = None,
 ) -> tuple[Session, tokens.Minted]:
+    if agent_id and access_party(actor, agent_id).kind != AGENT:
+        raise NotFound("agent")
     session = access_session(actor, session_id, lock=True)
     granted = [scopes.READ, scopes.RECORD, *([scopes.RENAME] if can_rename_session else [])]
     tokens.check_scopes(actor, granted, scopes.SESSION)
@@ -38,6 +43,7 @@ def mint(
         name=_unused_name(of_session(session), single_line(name) or stem + DEFAULT_NAME_ENDING),
         granted=granted,
         member_id=session.owner_id,
+        party_id=agent_id,
         expires_in=expires_in,
         session_id=session.id,
     )

@@ -1,0 +1,34 @@
+import hashlib
+import re
+
+from django.http import HttpResponseBase
+from django.utils.cache import get_conditional_response
+
+from apps.agents.brief import service
+from apps.agents.brief.payloads import BriefAnswer, BriefQuery
+from apps.core import http
+from apps.core.api import Operation
+from apps.core.ids import ID_PATTERN
+from apps.tokens.authentication import Credential
+from apps.tokens.endpoint import TokenEndpoint
+from apps.tokens.models import Kind
+
+_ID = re.compile(ID_PATTERN)
+
+
+class Brief(TokenEndpoint):
+    token_kinds = (Kind.SESSION, Kind.PARTY)
+    credential: Credential
+
+    def authenticate(self, secret: str, ids: dict[str, str]) -> Credential:
+        found = _ID.fullmatch(self.request.GET.get("session_id", ""))  # The query is checked later.
+        self.credential = service.find(self.database, secret, found[0] if found else None)
+        return self.credential
+
+    @Operation(name="read_brief", query=BriefQuery, answer=BriefAnswer, errors=[404])
+    def get(self, query: BriefQuery) -> HttpResponseBase:
+        """Everything that you may know before you answer. Send its `ETag` back as
+        `If-None-Match`, and the answer is 304 for as long as nothing has changed."""
+        response = http.json_response(service.build(self.credential, query))
+        etag = response["ETag"] = f'"{hashlib.sha256(response.content).hexdigest()[:32]}"'
+        return get_conditional_response(self.request, etag, response=response) or response

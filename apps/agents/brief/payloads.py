@@ -1,0 +1,99 @@
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, model_validator
+
+from apps.constitutions.protocol.documents import Style
+from apps.context.protocol.protection import Protection
+from apps.core.payloads import Id
+
+DEFAULT_BUDGET, MAX_BUDGET = 16_000, 1_000_000
+
+
+class BriefQuery(BaseModel):
+    session_id: Id | None = Field(
+        None, description="Adds its memory and its topic's constitution. A session token has one."
+    )
+    purpose: str | None = Field(None, max_length=200, description="Of the consent to use.")
+    budget: int = Field(
+        DEFAULT_BUDGET, ge=1, le=MAX_BUDGET, description="For `prompt`, in tokens of four bytes."
+    )
+    injection_format: Literal["header-delimited", "xml-tagged", "minimal"] = "header-delimited"
+
+    @model_validator(mode="before")
+    @classmethod
+    def read_empty_as_absent(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {name: it for name, it in given.items() if it != ""}
+
+
+class ActiveRule(BaseModel):
+    id: str
+    rule: str
+    weight: float
+    exceptions: list[str]
+    constitution: str
+
+
+class BriefConstitution(BaseModel):
+    csm1: str | None
+    token: str | None = Field(description="The multi-line CSM-1 token.")
+    persona: str | None
+    adherence: int | None
+    constitutions: list[str]
+    rules: list[ActiveRule] = Field(description="Weightiest first.")
+    injection: str = Field(description="The text of the verified bundles.")
+    problems: list[str] = Field(description="While there is one, every decision is `block`.")
+
+
+class Guidance(BaseModel):
+    temperature: float
+    safety_floor: float
+    advice: str
+
+
+class RecalledCompaction(BaseModel):
+    id: str
+    session_id: str
+    title: str = Field(description="Of the session.")
+    created_at: datetime
+    summary: str
+    decisions: Any
+    requirements: Any
+    open_questions: Any
+    warnings: Any
+    timeline: Any
+    artifacts: Any
+
+
+class RecalledMessage(BaseModel):
+    id: str
+    ordinal: int
+    role: Literal["user", "assistant"]
+    content: str
+
+
+class BriefMemory(BaseModel):
+    session_id: str | None
+    compaction: RecalledCompaction | None
+    topic_compactions: list[RecalledCompaction] = Field(description="Newest first.")
+    messages: list[RecalledMessage] = Field(description="Those in `prompt`, oldest first.")
+
+
+class Budget(BaseModel):
+    limit: int
+    used: int
+    exceeded: bool = Field(description="The rules alone need more, and are never trimmed.")
+    dropped: dict[str, int] = Field(description="How many entries `prompt` lacks, by section.")
+    cut: str | None = Field(description="The section in which one entry was cut short.")
+
+
+class BriefAnswer(BaseModel):
+    constitution: BriefConstitution
+    context: dict[str, Any] = Field(description="Empty until the person connects the agent.")
+    protection_level: Protection
+    guidance: Guidance
+    style: Style
+    memory: BriefMemory
+    mandates: list[dict[str, Any]]
+    prompt: str = Field(description="All of this, as text for a system prompt.")
+    budget: Budget

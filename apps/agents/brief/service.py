@@ -1,0 +1,107 @@
+"""Builds the brief. Every door calls `find` with the token, then `build` in the tenant scope."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.utils import timezone
+
+from apps.agents.brief import context, memory, prompt, rules
+from apps.agents.brief.payloads import BriefQuery
+from apps.constitutions import policy
+from apps.context.protocol.protection import GUIDANCE
+from apps.core.api import Answer
+from apps.core.errors import Forbidden
+from apps.core.sql import Database
+from apps.recording.access import OpenSession, agent_session, lookup_with_session
+from apps.tokens import scopes
+from apps.tokens.authentication import Credential, authenticate
+from apps.tokens.models import Kind
+
+LOOKUP = lookup_with_session("coalesce(%s, binding.session_id)", policy.VAULT, policy.VAULT_JOIN)
+VAULT_COLUMNS = 3
+
+
+def find(database: Database, secret: str, session_id: str | None) -> Credential:
+    """One round trip: the token, the session, the policy's revision and the person's context."""
+    return authenticate(database, secret, LOOKUP, [session_id])
+
+
+def build(credential: Credential, query: BriefQuery) -> Answer:
+    actor = credential.actor
+    if credential.kind == Kind.PERSONAL or actor.member_id is None:
+        raise Forbidden(
+            "Only an agent that acts for a person gets a brief.",
+            "A stakeholder reads `/people/{id}/context`.",
+        )
+    session, subject = _place(credential, query.session_id)
+    person = policy.person_from(actor.person_id, credential.facts[-VAULT_COLUMNS:], timezone.now())
+    told = context.told(actor, person, query.purpose)
+    force = rules.in_force(subject, person, told.facts, query.injection_format)
+    level = person.protection_for(actor.party_id)
+    style = rules.style_for(force.active, person, actor.party_id)
+    recalled = memory.Memory()
+    if session and actor.may(scopes.READ):
+        recalled = memory.recall(actor, session, whole_topic=credential.kind == Kind.PARTY)
+    mandates: list[Answer] = []
+
+    sections = [told.section(), *recalled.sections()]
+    fitted = prompt.fit(rules.opening(force, level, style), sections, query.budget)
+    used = prompt.tokens_in(fitted.text)
+    kept = len(recalled.messages) - fitted.dropped.get("messages", 0)
+    return {
+        "constitution": _constitution(force, told),
+        "context": told.context,
+        "protection_level": level,
+        "guidance": GUIDANCE[level]._asdict(),
+        "style": style,
+        "memory": {
+            "session_id": session and session.id,
+            "compaction": recalled.compaction,
+            "topic_compactions": recalled.topic_compactions,
+            "messages": recalled.messages[:kept][::-1],
+        },
+        "mandates": mandates,
+        "prompt": fitted.text,
+        "budget": {
+            "limit": query.budget,
+            "used": used,
+            "exceeded": used > query.budget,
+            "dropped": fitted.dropped,
+            "cut": fitted.cut,
+        },
+    }
+
+
+def _place(
+    credential: Credential, session_id: str | None
+) -> tuple[OpenSession | None, policy.Subject]:
+    actor, facts = credential.actor, credential.facts[:-VAULT_COLUMNS]
+    revision, _, own_session_id, *_ = facts
+    if credential.kind == Kind.PARTY and session_id is None:
+        return None, policy.Subject(actor.person_id, revision, (actor.party_id,))
+    wanted = session_id or own_session_id
+    session = agent_session(credential._replace(facts=facts), wanted, to_write=False)
+    return session, session.subject
+
+
+def _constitution(force: rules.InForce, told: context.Told) -> Mapping[str, Any]:
+    active, code = force.active, force.active.code
+    return {
+        "csm1": code and code.micro,
+        "token": code and told.token(active.labels[-1], code),
+        "persona": code and code.persona,
+        "adherence": code and code.adherence,
+        "constitutions": active.labels,
+        "rules": [
+            {
+                "id": it.id,
+                "rule": it.rule,
+                "weight": it.weight,
+                "exceptions": it.exceptions,
+                "constitution": label,
+            }
+            for it, label in force.rules
+        ],
+        "injection": force.injection,
+        "problems": force.problems,
+    }

@@ -1,0 +1,3 @@
+from tests.context.conftest import helper, wait
+
+__all__ = ["helper", "wait"]
