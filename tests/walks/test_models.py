@@ -5,7 +5,6 @@ from django.apps import apps
 
 from apps.tenants.scope import ScopeError, every_organisation, scope
 from apps.tenants.scoped import ScopedModel
-from tests.walks.world import World
 
 OURS = [model for model in apps.get_models() if model.__module__.startswith("apps.")]
 SCOPED = [model for model in OURS if issubclass(model, ScopedModel)]
@@ -59,20 +58,21 @@ def test_another_organisation_neither_sees_nor_changes_a_row(model, world, outsi
         assert model.objects.filter(pk=row.pk).exists()
 
 
-@pytest.mark.parametrize("key", KEYS, ids=str)
-def test_a_key_cannot_point_into_another_organisation(key, world, outsider):
-    foreign = row_of(key.related_model, World(outsider))
-    for opened in (scope(world.person.organisation.id), every_organisation(because="a test")):
-        for name, value in ((key.name, foreign), (key.attname, foreign.pk)):
-            row = row_of(key.model, world)
-            setattr(row, name, value)
-            with opened:
-                with pytest.raises(ScopeError):
-                    row.save()
-                with pytest.raises(ScopeError):
-                    key.model.objects.bulk_create([row])
-                with pytest.raises(ScopeError):
-                    key.model.objects.update(**{name: value})
+class TestKeys:
+    @pytest.mark.parametrize("key", KEYS, ids=str)
+    def test_a_key_cannot_point_into_another_organisation(self, key, world, strangers):
+        foreign = row_of(key.related_model, strangers[-1])
+        for opened in (scope(world.person.organisation.id), every_organisation(because="a test")):
+            for name, value in ((key.name, foreign), (key.attname, foreign.pk)):
+                row = row_of(key.model, world)
+                setattr(row, name, value)
+                with opened:
+                    with pytest.raises(ScopeError):
+                        row.save()
+                    with pytest.raises(ScopeError):
+                        key.model.objects.bulk_create([row])
+                    with pytest.raises(ScopeError):
+                        key.model.objects.update(**{name: value})
 
 
 def test_a_queryset_is_judged_by_the_scope_in_which_it_runs(world, outsider):

@@ -7,7 +7,7 @@ from apps.tenants.scope import scope
 from apps.tokens.models import Token, digest_of
 from tests.database import dump
 from tests.people import Api
-from tests.walks.world import ROUTES, World, names, url_patterns
+from tests.walks.world import ROUTES, names, url_patterns
 
 GUARDED = [route for route in ROUTES if route.kind]
 POSTS = [route for route in GUARDED if route.method == "post"]
@@ -35,33 +35,38 @@ def test_every_api_route_is_walked_and_only_the_listed_ones_are_open():
     assert {route.operation.name for route in ROUTES if not route.kind} == names("OPEN")
 
 
-@each(GUARDED)
-def test_only_the_owner_reaches_their_objects(route, world, colleague, admin, outsider):
-    missing = dict.fromkeys(world.ids, "ses_0_missing")
-    names_an_object = (route.url(missing), route.body(missing)) != (
-        route.url(world.ids),
-        route.body(world.ids),
-    )
-    for person in (colleague, admin, outsider):
-        if person is admin and route.operation.name in names("ADMINS_MAY"):
-            continue
-        stranger = World(person)
-        before = dump()
-        reply = route.call(stranger, world.ids)
-        assert world.private_text not in reply.text
-        if names_an_object:
-            assert reply.refusal in ((404, "NOT_FOUND"), (403, "SESSION_MISMATCH"))
-            assert reply.text == route.call(stranger, missing).text
-            assert dump() == before
-        else:
-            assert not any(object_id in reply.text for object_id in world.ids.values())
-            after = " ".join(row for rows in dump().values() for row in rows)
-            owned = [row for rows in before.values() for row in rows if world.private_text in row]
-            assert owned
-            assert all(row in after for row in owned)
-            with scope(person.organisation.id):  # The next stranger may choose the same token.
-                Token.objects.exclude(source="").delete()
-    assert route.call(world, world.ids).status == 200
+class TestStrangers:
+    @each(GUARDED)
+    def test_only_the_owner_reaches_their_objects(self, route, world, strangers):
+        missing = dict.fromkeys(world.ids, "ses_0_missing")
+        names_an_object = (route.url(missing), route.body(missing)) != (
+            route.url(world.ids),
+            route.body(world.ids),
+        )
+        _, admin, _ = strangers
+        for stranger in strangers:
+            if stranger is admin and route.operation.name in names("ADMINS_MAY"):
+                continue
+            before = dump()
+            reply = route.call(stranger, world.ids)
+            assert world.private_text not in reply.text
+            if names_an_object:
+                assert reply.refusal in ((404, "NOT_FOUND"), (403, "SESSION_MISMATCH"))
+                assert reply.text == route.call(stranger, missing).text
+                assert dump() == before
+            else:
+                assert not any(object_id in reply.text for object_id in world.ids.values())
+                after = " ".join(row for rows in dump().values() for row in rows)
+                owned = [
+                    row for rows in before.values() for row in rows if world.private_text in row
+                ]
+                assert owned
+                assert all(row in after for row in owned)
+                with scope(
+                    stranger.person.organisation.id
+                ):  # The next stranger may choose the same token.
+                    Token.objects.exclude(source="").delete()
+        assert route.call(world, world.ids).status == 200
 
 
 @each([route for route in ROUTES if not route.kind])
