@@ -61,6 +61,7 @@ INSTALLED_APPS = [
     "apps.workspace",
     "apps.erasure",
     "apps.agents",
+    "apps.portal",
     "apps.transfers",
     "apps.compaction",
     "apps.messaging",

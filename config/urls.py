@@ -11,6 +11,7 @@ from apps.core import health
 from apps.erasure import urls as erasure
 from apps.mandates import urls as mandates
 from apps.messaging import urls as messaging
+from apps.portal import urls as portal
 from apps.recording import urls as recording
 from apps.search import urls as search
 from apps.tokens import urls as tokens
@@ -22,6 +23,7 @@ from apps.workspace import urls as workspace
 api = [
     *recording.api,
     *agents.api,
+    *portal.api,
     *consent.api,
     *mandates.api,
     *search.api,
@@ -45,6 +47,7 @@ urlpatterns = [
     *workspace.pages,
     *context.pages,
     *consent.pages,
+    *portal.pages,
     *mandates.pages,
     *search.pages,
     *messaging.pages,

@@ -132,19 +132,6 @@ def test_the_organisation_may_lift_its_own_block():
     assert decided(selected(old, new), pdp.Request("pay")).effect == "allow"
 
 
-def test_sharing_policies_only_narrow():
-    one = document("a.b.one", sharing_policy={"coach": {"allowed": ["goal", "pace", "team"]}})
-    two = document(
-        "a.b.two",
-        sharing_policy={"coach": {"allowed": ["goal", "pace", "role"], "forbidden": ["pace"]}},
-    )
-    composed = selected(one, two).composed
-    assert (composed.sharing("coach").allowed, composed.sharing("platform").allowed) == (
-        ["goal"],
-        None,
-    )
-
-
 def test_triggers_hooks_and_sharing_in_the_forms_that_vcp_documents():
     ours = document(
         "personal.growth.creative",

@@ -10,7 +10,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from apps.constitutions.protocol import csm1, identity
-from apps.constitutions.protocol.documents import ActionRule, Document, Rule, Sharing
+from apps.constitutions.protocol.documents import ActionRule, Document, Rule
 
 
 class Place(IntEnum):
@@ -100,17 +100,6 @@ class Composed:
             if len(self._by_action) < 100:
                 self._by_action[action] = found
         return found
-
-    def sharing(self, kind: str) -> Sharing:
-        """For one kind of party. Each constitution can only narrow it, and `forbidden` wins."""
-        given = [it.sharing_policy[kind] for it in self.documents if kind in it.sharing_policy]
-        lists = {
-            name: sorted({word for it in given for word in getattr(it, name)})
-            for name in ("forbidden", "requires_consent", "aggregation_only")
-        }
-        limits = [set(it.allowed) for it in given if it.allowed is not None]
-        allowed = sorted(set.intersection(*limits) - set(lists["forbidden"])) if limits else None
-        return Sharing.model_construct(None, allowed=allowed, **lists)
 
 
 def compose(given: Iterable[Layer]) -> Composed:

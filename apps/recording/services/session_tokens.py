@@ -35,6 +35,7 @@ def mint(
         raise NotFound("agent")
     session = access_session(actor, session_id, lock=True)
     granted = [scopes.READ, scopes.RECORD, *([scopes.RENAME] if can_rename_session else [])]
+    granted += [scopes.CONTEXT] if agent_id else []
     tokens.check_scopes(actor, granted, scopes.SESSION)
     stem = titles.cut(single_line(session.title), MAX_NAME - len(DEFAULT_NAME_ENDING))
     minted = tokens.mint(

@@ -1,0 +1,41 @@
+from collections.abc import Sequence
+from typing import Any
+
+from apps.audit.models import Event
+from apps.audit.registry import Kind, Sees, declare
+from apps.consent.disclosure import audit_name
+from apps.consent.models import Consent
+from apps.consent.protocol import fields
+
+
+def words_of(events: Sequence[Event]) -> dict[str, dict[str, Any]]:
+    """Purposes and the names of notes, which events do not hold."""
+    consents = Consent.objects.in_bulk({event.subject_id for event in events})
+    return {
+        event.id: {"purpose": consent.purpose, "read": labels_read(event, consent)}
+        for event in events
+        if (consent := consents.get(event.subject_id))
+    }
+
+
+def labels_read(event: Event, consent: Consent) -> list[str]:
+    known = {audit_name(event.organisation_id, it): it for it in consent.fields}
+    return [
+        "A note"
+        if it.startswith(fields.NOTE) and it not in known
+        else fields.label(known.get(it, it))
+        for it in event.details.get("fields", ())
+    ]
+
+
+declare(
+    Kind.SHARING,
+    {
+        "consent.given": "{who} gave {party} consent[ for “{purpose}”]",
+        "consent.changed": "{who} changed what {party} gets[ for “{purpose}”]",
+        "consent.withdrawn": "{who} withdrew consent from {party}[ for “{purpose}”]",
+        "context.disclosed": "{who} read your context[ for “{purpose}”][: {read}]",
+    },
+    admins=Sees.NOTHING,
+    lookup=words_of,
+)

@@ -1,0 +1,1 @@
+"""What may leave a person, and the receipt that says so. Nothing here imports Django."""

@@ -1,0 +1,58 @@
+"""Counts and trends, never content."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import date, timedelta
+from typing import Any
+
+WEEKS = 12
+SMALLEST_GROUP = 5
+
+Counts = dict[str, Any]
+
+
+def weeks_until(today: date) -> list[date]:
+    """Mondays, oldest first. The last week is still running."""
+    monday = today - timedelta(days=today.weekday())
+    return [monday - timedelta(weeks=n) for n in reversed(range(WEEKS))]
+
+
+def of_days(days: Iterable[date], today: date) -> Counts:
+    days = list(days)
+    by_week = Counter(day - timedelta(days=day.weekday()) for day in days)
+    return of_weeks([by_week[it] for it in weeks_until(today)], len(days), today)
+
+
+def of_weeks(counts: Sequence[int], total: int, today: date) -> Counts:
+    """The trend sets the last four whole weeks against the four before."""
+    recent, earlier = sum(counts[-5:-1]), sum(counts[-9:-5])
+    trend = "steady"
+    if abs(recent - earlier) > max(1, earlier / 5):
+        trend = "rising" if recent > earlier else "falling"
+    weeks = zip(weeks_until(today), counts, strict=True)
+    return {
+        "total": total,
+        "weeks": [{"week": week.isoformat(), "count": count} for week, count in weeks],
+        "trend": trend,
+    }
+
+
+def across(people: Iterable[Counts], today: date) -> list[Counts]:
+    """Each week is a group: the people who were active in it. A small one is blanked.
+
+    There is no total, from which a blanked week could be worked out.
+    """
+    series = [[week["count"] for week in it["weeks"]] for it in people]
+    rows = []
+    for index, week in enumerate(weeks_until(today)):
+        active = [counts[index] for counts in series if counts[index]]
+        is_small = len(active) < SMALLEST_GROUP
+        rows.append(
+            {
+                "week": week.isoformat(),
+                "people": None if is_small else len(active),
+                "count": None if is_small else sum(active),
+                "suppressed": is_small,
+            }
+        )
+    return rows

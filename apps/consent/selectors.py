@@ -1,0 +1,97 @@
+"""Consents, and who reads under them."""
+
+from typing import Any, NamedTuple
+
+import orjson
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+
+from apps.consent.models import Consent, Receipt, Seat
+from apps.core.errors import NotFound
+from apps.tenants.actors import Actor
+from apps.tenants.models import AGENT, Party
+from apps.tokens.models import Token
+
+
+class Candidate(NamedTuple):
+    """A login or token through which a stakeholder could read."""
+
+    id: str
+    kind: str
+    name: str
+
+
+def live() -> QuerySet[Consent]:
+    """`disclosure.joins` says the same in SQL."""
+    return Consent.objects.filter(
+        withdrawn_at=None,
+        expires_at__gt=timezone.now(),
+        kind=F("party__kind"),
+        party__removed_at=None,
+        person__removed_at=None,
+    )
+
+
+def given_by(person_id: str) -> QuerySet[Consent]:
+    return Consent.objects.filter(person_id=person_id).select_related("party")
+
+
+def live_of(person_id: str) -> QuerySet[Consent]:
+    return live().filter(person_id=person_id).select_related("party").order_by("created_at")
+
+
+def is_connected(person_id: str, party_id: str) -> bool:
+    return live().filter(person_id=person_id, party_id=party_id).exists()
+
+
+def access_consent(actor: Actor, consent_id: str) -> Consent:
+    consent = given_by(actor.person_id).filter(pk=consent_id).first()
+    if consent is None:
+        raise NotFound("consent")
+    return consent
+
+
+def readable(party_id: str, reader_id: str) -> QuerySet[Consent]:
+    """An agent's tokens are minted by its person, so each is accepted."""
+    accepted = Consent.objects.filter(Q(readers__token=reader_id) | Q(readers__seat=reader_id))
+    return live().filter(Q(kind=AGENT) | Q(pk__in=accepted.values("pk")), party_id=party_id)
+
+
+def candidates(party: Party) -> list[Candidate]:
+    if party.kind == AGENT:
+        return []
+    seats = Seat.objects.filter(party=party, member__removed_at=None).order_by("created_at")
+    unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
+    tokens = Token.objects.filter(unexpired, party=party, revoked_at=None).order_by("created_at")
+    logins = seats.values_list("pk", "member__user__email")
+    return [
+        *(Candidate(pk, "login", email) for pk, email in logins),
+        *(Candidate(pk, "token", name) for pk, name in tokens.values_list("pk", "name")),
+    ]
+
+
+def reader_ids(consent: Consent) -> list[str]:
+    return sorted(map(str, consent.readers.all()))
+
+
+def waiting_readers(consent: Consent) -> list[Candidate]:
+    accepted = reader_ids(consent)
+    return [it for it in candidates(consent.party) if it.id not in accepted]
+
+
+def latest_receipt(consent: Consent) -> Receipt:
+    return consent.receipts.latest("created_at", "pk")
+
+
+def document_of(receipt: Receipt) -> dict[str, Any]:
+    return orjson.loads(receipt.text)  # type: ignore[no-any-return]
+
+
+def manifest_fields(party: Party) -> tuple[list[str], list[str]]:
+    """Required and optional. A manifest is free JSON, so whatever is no name is passed over."""
+    lists = (party.manifest.get(it) for it in ("required_fields", "optional_fields"))
+    required, optional = (
+        [name for name in it if isinstance(name, str)] if isinstance(it, list) else []
+        for it in lists
+    )
+    return required, optional
