@@ -62,9 +62,8 @@ class TestStrangers:
                 ]
                 assert owned
                 assert all(row in after for row in owned)
-                with scope(
-                    stranger.person.organisation.id
-                ):  # The next stranger may choose the same token.
+                # The next stranger may choose the same token.
+                with scope(stranger.person.organisation.id):
                     Token.objects.exclude(source="").delete()
         assert route.call(world, world.ids).status == 200
 
