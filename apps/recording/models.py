@@ -59,6 +59,7 @@ class Session(Titled):
     last_ordinal = models.IntegerField(default=0)  # Never falls, so no ordinal is used twice.
     message_count = models.IntegerField(default=0)
     revision = models.IntegerField(default=0)  # Rises when anything but the end changes.
+    uncompacted = models.BooleanField(default=True, editable=False)  # Set by each append.
     last_message_at = models.DateTimeField(null=True, blank=True)
 
     objects: ClassVar[LiveSessions] = LiveSessions()
@@ -67,11 +68,12 @@ class Session(Titled):
     class Meta:
         base_manager_name = "with_purging"
         indexes = [
+            models.Index(fields=["id"], condition=Q(uncompacted=True), name="session_uncompacted"),
             models.Index(
                 fields=["organisation", "archived_at"],
                 condition=Q(archived_at__isnull=False),
                 name="session_in_trash",
-            )
+            ),
         ]
 
     @property
@@ -145,6 +147,9 @@ class Compaction(TenantModel):
     provider = models.CharField(max_length=100)
     base_model = models.CharField(max_length=100)
     fingerprint = models.BigIntegerField()
+    automatic = models.BooleanField(default=False)  # Made here, and withdrawn with its messages.
+    kept = models.BooleanField(default=False)  # It was shared, so a later one does not replace it.
+    outdated = models.BooleanField(default=False)  # A message changed since it was written.
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:

@@ -22,7 +22,7 @@ Row = TypeVar("Row")
 # The row lock that this takes is what numbers concurrent writers without gap or repeat.
 RESERVE = """
     UPDATE recording_session
-    SET last_ordinal = last_ordinal + %s, message_count = message_count + %s,
+    SET last_ordinal = last_ordinal + %s, message_count = message_count + %s, uncompacted = true,
         last_message_at = %s, updated_at = %s
     WHERE id = %s AND organisation_id = %s AND archived_at IS NULL
     RETURNING last_ordinal - %s AS base"""

@@ -117,6 +117,8 @@ class CompactionRow(BaseModel):
     metadata: dict[str, Any] | None
     provider: str
     base_model: str
+    automatic: bool = Field(description="Retinue made it. `metadata` says from what, and how.")
+    outdated: bool = Field(description="A message was changed or deleted since it was written.")
     created_at: datetime
 
 
