@@ -8,6 +8,7 @@ from apps.agents.brief.rules import STYLE_ADVICE
 from apps.constitutions.models import Bundle
 from apps.constitutions.protocol import multiline
 from apps.constitutions.protocol.documents import Style
+from tests.consent.helpers import PROFILE, events, give
 from tests.constitutions.helpers import ask, publish, rule
 from tests.people import Agent, Api
 
@@ -57,6 +58,44 @@ def test_a_session_token_gets_rules_care_and_its_own_memory(owner):
         assert word not in json.dumps(answer)
     elsewhere = agent.get(f"/agent/brief?session_id={other.session_id}")
     assert elsewhere.refusal == (403, "SESSION_MISMATCH")
+
+
+def test_context_and_triggers_follow_the_consent(owner, helper, agent):
+    thrift = rule("thrift", "Name the free option first.", triggers=["budget_limited"])
+    publish(owner, "user.own.rules", rules=[thrift])
+    owner.put(f"/parties/{helper.id}/constitution", {"constitution": "user.own.rules"})
+    owner.post("/profiles", PROFILE)
+    assert (brief(helper)["context"], rule_ids(brief(helper))) == ({}, HOUSE)
+
+    consent_id = give(owner, helper, "noise_mode")["id"]
+    answer = brief(helper, purpose="lessons")
+    context, prompt = answer["context"], answer["prompt"]
+    assert context["preferences"] == {"noise_mode": "quiet_preferred"}
+    assert context["preference_meta"]["preference_source"] == "explicit"
+    assert rule_ids(answer) == [*HOUSE, "thrift"]
+    assert "Its condition holds, so follow: Name the free option first." in prompt
+    assert all(it in prompt for it in ("Play the cello", "quiet_preferred", '"explicit"'))
+    lines = multiline.parse(answer["constitution"]["token"])
+    assert (lines.goal[0], lines.flags) == ("Play the cello", ("budget_limited", "energy_variable"))
+    for word in ("loan", "asthma", "health", "vibrato", "wrist", "budget_range"):
+        assert word not in json.dumps(answer)
+    assert len(events(owner, "context.disclosed")) == 1
+
+    token = Api(owner.post(f"{agent.admin_path}/tokens", {"agent_id": helper.id})["access_token"])
+    assert brief(token)["context"] == context
+    assert brief(agent)["context"] == brief(helper, purpose="Advertising")["context"] == {}
+    owner.delete(f"/consents/{consent_id}")
+    assert "cello" not in json.dumps([brief(helper), brief(token)])
+
+
+def test_a_long_note_does_not_crowd_out_the_conversation(owner, helper):
+    owner.post("/profiles", {**PROFILE, "notes": {"Diary": "word " * 4000}})
+    give(owner, helper, "notes.Diary")
+    session = Agent(helper.post("/agent/sessions")["id"], helper.token)
+    session.say("Where were we?")
+    answer = brief(helper, session_id=session.session_id, budget=800)
+    assert all(it in answer["prompt"] for it in ("Where were we?", "Play the cello", "word word"))
+    assert (answer["budget"]["cut"], answer["budget"]["exceeded"]) == ("context", False)
 
 
 def test_a_stakeholder_gets_no_brief(admin):

@@ -9,13 +9,17 @@ from django.utils import timezone
 
 from apps.agents.brief import context as brief_context
 from apps.audit import services as audit
+from apps.consent.models import Seat
+from apps.consent.protocol import fields
 from apps.constitutions import policy
 from apps.context.protocol import flags, protection
 from apps.context.protocol.dimensions import PERSONAL, SITUATIONAL, Context, Level
 from apps.context.protocol.state import State
+from apps.context.selectors import context_of
 from apps.context.services import changes
 from apps.tenants.actors import Actor
 from apps.tenants.scope import scope
+from tests.consent.helpers import PROFILE, give
 from tests.constitutions.helpers import publish, rule
 from tests.people import Api, Person
 from tests.walks.test_admin import furnish
@@ -23,6 +27,8 @@ from tests.walks.twins import Twins, differences
 
 WORDS = ("quokka", "narwhal")  # One for each life.
 KEYS = sorted({*flags.PRIVATE_NAMES, *flags.FLAGS, "diary", "debts"})
+# All that can be granted but the state itself, and names that must be refused.
+GRANTED = [*fields.PREFERENCES, *fields.GUIDANCE, fields.ACTIVITY, fields.PROGRESS, *KEYS, *WORDS]
 WATCHED = {"read_brief", "ask_for_decision"}
 PROBES = ["📍🏢", "🧠overloaded:5", "💭frustrated:5", "🔋wired:1", "⚡critical:5", "🩺pain:5"]
 RULES = {
@@ -74,11 +80,18 @@ class Experiment(Twins):
         person = self.person = world.person
         publish(admin, "work.twins.rules", **RULES)
         coach, self.agent = admin.new_party("coach"), Api(world.tokens["party"])
+        self.agent.id = world.ids["party_id"]
         reader = Person("reader@example.org", "first", "member")
         reader.set(role="stakeholder")
+        with scope(person.organisation.id):
+            ours = {"organisation": person.organisation}
+            Seat.objects.create(party_id=coach.id, member=reader.member, **ours)
+        self.profile = f"/profiles/{world.ids['profile_id']}"
+        person.patch(self.profile, {key: it for key, it in PROFILE.items() if key != "name"})
+        for party in (coach, self.agent):
+            give(person, party, *GRANTED, profile_id=world.ids["profile_id"])
         path = f"/sessions/{world.ids['session_id']}/tokens"
         for_agent = person.post(path, {"agent_id": world.ids["party_id"]})["access_token"]
-        self.profile = f"/profiles/{world.ids['profile_id']}"
         person.patch("/state/settings", {"infer_body_signals": True})
         tokens = [
             ("agent", "party", self.agent.token),
@@ -148,9 +161,10 @@ def experiment(world, admin):
 
 def test_no_route_or_page_tells_two_lives_apart(experiment):
     assert experiment.differences(0, experiment.everywhere) == {}
-    answered = [name for name, answers in experiment.seen.items() if answers[0].startswith("200")]
-    for start in ("agent: GET /api/v1/agent/brief", "admin: GET /admin/", "admin: GET /settings"):
-        assert any(name.startswith(start) for name in answered), start
+    for who in ("agent", "agent's session", "coach"):  # It walked as parties that are let in.
+        answers = (it for name, it in experiment.seen.items() if name.startswith(f"{who}:"))
+        assert "quiet_preferred" in str(list(answers)), who
+    assert experiment.seen["admin: GET /admin/"][0].startswith("200")
 
 
 def test_no_report_of_an_agent_tells_two_lives_apart(experiment):
@@ -159,10 +173,12 @@ def test_no_report_of_an_agent_tells_two_lives_apart(experiment):
 
 
 def test_planted_leaks_are_found(experiment, monkeypatch):
-    def told(actor, person, purpose):
-        private = person.whole_document(person.profile_rows().first())["private_context"]
-        found = honest(actor, person, purpose)
-        return found._replace(context={**found.context, "reasons": len(str(private))})
+    def told(actor, *arguments):
+        person, found = context_of(actor.person_id), honest(actor, *arguments)
+        private = person.whole_document(person.profile_row(profile_id))["private_context"]
+        return found._replace(
+            context={"purpose": "", **found.context, "reasons": len(str(private))}
+        )
 
     def record_emergency(person, transition):
         if transition.severity == "emergency":
@@ -178,7 +194,7 @@ def test_planted_leaks_are_found(experiment, monkeypatch):
         found = (name for seed in seeds for name in experiment.differences(seed, look))
         return {name.partition(":")[0] for name in found}
 
-    honest = brief_context.told
+    honest, profile_id = brief_context.told, experiment.world.ids["profile_id"]
     assert leaking(look) == set()
     with monkeypatch.context() as patch:
         patch.setattr(brief_context, "told", told)

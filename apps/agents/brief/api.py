@@ -21,8 +21,10 @@ class Brief(TokenEndpoint):
     credential: Credential
 
     def authenticate(self, secret: str, ids: dict[str, str]) -> Credential:
-        found = _ID.fullmatch(self.request.GET.get("session_id", ""))  # The query is checked later.
-        self.credential = service.find(self.database, secret, found[0] if found else None)
+        given = self.request.GET  # It is validated once the token is known to be good.
+        found = _ID.fullmatch(given.get("session_id", ""))
+        session_id = found[0] if found else None
+        self.credential = service.find(self.database, secret, session_id, given.get("purpose"))
         return self.credential
 
     @Operation(name="read_brief", query=BriefQuery, answer=BriefAnswer, errors=[404])

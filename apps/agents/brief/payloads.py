@@ -3,6 +3,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, model_validator
 
+from apps.consent.payloads import Described, Disclosed
 from apps.constitutions.protocol.documents import Style
 from apps.context.protocol.protection import Protection
 from apps.core.payloads import Id
@@ -14,7 +15,9 @@ class BriefQuery(BaseModel):
     session_id: Id | None = Field(
         None, description="Adds its memory and its topic's constitution. A session token has one."
     )
-    purpose: str | None = Field(None, max_length=200, description="Of the consent to use.")
+    purpose: str | None = Field(
+        None, max_length=200, description="Else the newest consent is used."
+    )
     budget: int = Field(
         DEFAULT_BUDGET, ge=1, le=MAX_BUDGET, description="For `prompt`, in tokens of four bytes."
     )
@@ -26,7 +29,7 @@ class BriefQuery(BaseModel):
         return {name: it for name, it in given.items() if it != ""}
 
 
-class ActiveRule(BaseModel):
+class ActiveRule(Described):
     id: str
     rule: str
     weight: float
@@ -34,7 +37,7 @@ class ActiveRule(BaseModel):
     constitution: str
 
 
-class BriefConstitution(BaseModel):
+class BriefConstitution(Described):
     csm1: str | None
     token: str | None = Field(description="The multi-line CSM-1 token.")
     persona: str | None
@@ -45,13 +48,13 @@ class BriefConstitution(BaseModel):
     problems: list[str] = Field(description="While there is one, every decision is `block`.")
 
 
-class Guidance(BaseModel):
+class Guidance(Described):
     temperature: float
     safety_floor: float
     advice: str
 
 
-class RecalledCompaction(BaseModel):
+class RecalledCompaction(Described):
     id: str
     session_id: str
     title: str = Field(description="Of the session.")
@@ -65,21 +68,21 @@ class RecalledCompaction(BaseModel):
     artifacts: Any
 
 
-class RecalledMessage(BaseModel):
+class RecalledMessage(Described):
     id: str
     ordinal: int
     role: Literal["user", "assistant"]
     content: str
 
 
-class BriefMemory(BaseModel):
+class BriefMemory(Described):
     session_id: str | None
     compaction: RecalledCompaction | None
     topic_compactions: list[RecalledCompaction] = Field(description="Newest first.")
     messages: list[RecalledMessage] = Field(description="Those in `prompt`, oldest first.")
 
 
-class Budget(BaseModel):
+class Budget(Described):
     limit: int
     used: int
     exceeded: bool = Field(description="The rules alone need more, and are never trimmed.")
@@ -87,9 +90,13 @@ class Budget(BaseModel):
     cut: str | None = Field(description="The section in which one entry was cut short.")
 
 
-class BriefAnswer(BaseModel):
+class Nothing(Described, extra="forbid"):
+    pass
+
+
+class BriefAnswer(Described):
     constitution: BriefConstitution
-    context: dict[str, Any] = Field(description="Empty until the person connects the agent.")
+    context: Disclosed | Nothing = Field(description="Empty without a consent for the purpose.")
     protection_level: Protection
     guidance: Guidance
     style: Style

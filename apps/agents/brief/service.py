@@ -7,6 +7,8 @@ from django.utils import timezone
 
 from apps.agents.brief import context, memory, prompt, rules
 from apps.agents.brief.payloads import BriefQuery
+from apps.consent import grounds
+from apps.consent.disclosure import facts_for_rules
 from apps.constitutions import policy
 from apps.context.protocol.protection import GUIDANCE
 from apps.core.api import Answer
@@ -17,13 +19,21 @@ from apps.tokens import scopes
 from apps.tokens.authentication import Credential, authenticate
 from apps.tokens.models import Kind
 
-LOOKUP = lookup_with_session("coalesce(%s, binding.session_id)", policy.VAULT, policy.VAULT_JOIN)
-VAULT_COLUMNS = 3
+LOOKUP = lookup_with_session(
+    "coalesce(%s, binding.session_id)",
+    columns=policy.VAULT + grounds.COLUMNS,
+    joins=policy.VAULT_JOIN + grounds.joins(),
+)
+CONSENT_AT = -grounds.WIDTH
+VAULT_AT = CONSENT_AT - policy.VAULT.count(",")
 
 
-def find(database: Database, secret: str, session_id: str | None) -> Credential:
-    """One round trip: the token, the session, the policy's revision and the person's context."""
-    return authenticate(database, secret, LOOKUP, [session_id])
+def find(
+    database: Database, secret: str, session_id: str | None, purpose: str | None
+) -> Credential:
+    """One round trip: the token, its session, the policy's revision, context and consent."""
+    wanted = (session_id, *grounds.parameters(purpose, timezone.now()))
+    return authenticate(database, secret, LOOKUP, wanted)
 
 
 def build(credential: Credential, query: BriefQuery) -> Answer:
@@ -34,9 +44,12 @@ def build(credential: Credential, query: BriefQuery) -> Answer:
             "A stakeholder reads `/people/{id}/context`.",
         )
     session, subject = _place(credential, query.session_id)
-    person = policy.person_from(actor.person_id, credential.facts[-VAULT_COLUMNS:], timezone.now())
-    told = context.told(actor, person, query.purpose)
-    force = rules.in_force(subject, person, told.facts, query.injection_format)
+    vault, now = credential.facts[VAULT_AT:CONSENT_AT], timezone.now()
+    person = policy.person_from(actor.person_id, vault, now)
+    consent = grounds.of(credential.facts[CONSENT_AT:], subject, vault)
+    known = facts_for_rules(actor, consent, now)
+    force = rules.in_force(subject, person, known, query.injection_format)
+    told = context.told(actor, consent, now)  # It is audited, so it comes after every refusal.
     level = person.protection_for(actor.party_id)
     style = rules.style_for(force.active, person, actor.party_id)
     recalled = memory.Memory()
@@ -75,7 +88,7 @@ def build(credential: Credential, query: BriefQuery) -> Answer:
 def _place(
     credential: Credential, session_id: str | None
 ) -> tuple[OpenSession | None, policy.Subject]:
-    actor, facts = credential.actor, credential.facts[:-VAULT_COLUMNS]
+    actor, facts = credential.actor, credential.facts[:VAULT_AT]
     revision, _, own_session_id, *_ = facts
     if credential.kind == Kind.PARTY and session_id is None:
         return None, policy.Subject(actor.person_id, revision, (actor.party_id,))

@@ -1,0 +1,1 @@
+"""The sample organisation of `retinue demo`. Everyone and everything in it is invented."""
