@@ -57,7 +57,8 @@ class Api:
             body = body.encode("utf-8", "surrogatepass")
         url = path if path.startswith(("/r/", "/api/", "http")) else f"/api/v1{path}"
         with scope(None):
-            response = Client().generic(method.upper(), url, body or b"", headers=headers)
+            kind = getattr(body, "content_type", "application/octet-stream")
+            response = Client().generic(method.upper(), url, body or b"", kind, headers=headers)
             reply = Reply(response)
         match = response.wsgi_request.resolver_match
         handler = match and getattr(getattr(match.func, "cls", None), method.lower(), None)

@@ -37,12 +37,12 @@ def loads(text: str, warnings: list[str]) -> Any:
         value = orjson.loads(text)
     except orjson.JSONDecodeError as error:
         if "depth limit" in error.msg:
-            raise _too_deep() from None
+            raise too_deep() from None
         raise BrokenJson(
             f"The JSON is broken at line {error.lineno}, column {error.colno}: {error.msg}.",
             "Send valid JSON, with quotes and line breaks inside strings escaped.",
         ) from None
-    _refuse_deep_nesting(value)
+    refuse_deep_nesting(value)
     return value
 
 
@@ -91,7 +91,7 @@ def refuse_too_many_values(text: str) -> None:
         )
 
 
-def _refuse_deep_nesting(value: Any) -> None:
+def refuse_deep_nesting(value: Any) -> None:
     level: list[Any] = [[value]]
     for _ in range(MAX_DEPTH + 1):
         level = [
@@ -102,10 +102,10 @@ def _refuse_deep_nesting(value: Any) -> None:
         ]
         if not level:
             return
-    raise _too_deep()
+    raise too_deep()
 
 
-def _too_deep() -> Invalid:
+def too_deep() -> Invalid:
     return Invalid(
         f"The JSON is nested more than {MAX_DEPTH} levels deep.",
         "Flatten the deep value, or send it as a string.",

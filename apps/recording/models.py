@@ -77,6 +77,10 @@ class Session(Titled):
         ]
 
     @property
+    def has_branches(self) -> bool:
+        return BranchMessage.objects.filter(session=self, deleted=False).exists()
+
+    @property
     def topic_title(self) -> str | None:
         """A topic in the trash is shown to nobody."""
         return self.topic.title if self.topic and not self.topic.archived else None
@@ -131,6 +135,35 @@ class Message(Slot):
 
 class Tombstone(Slot):
     """Stands where text was edited or deleted, so that a paste does not bring it back."""
+
+
+class BranchMessage(TenantModel):
+    """A message of a branch that is not the active one, such as an answer that was retried."""
+
+    id = IdField("alt")
+    session = models.ForeignKey(Session, models.CASCADE, db_index=False, related_name="+")
+    branch = IdField()
+    follows = models.CharField(max_length=255, blank=True)  # The source id before the branch.
+    position = models.IntegerField()  # Within its branch.
+    role = models.CharField(max_length=16)
+    kind = models.CharField(max_length=16)
+    content = models.TextField()
+    provider = models.CharField(max_length=100)
+    base_model = models.CharField(max_length=100)
+    source_id = models.CharField(max_length=255)
+    source_key = models.BigIntegerField()
+    metadata = models.JSONField(null=True)
+    provider_timestamp = models.DateTimeField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    deleted = models.BooleanField(default=False)  # Its key stays, so no import brings it back.
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["session", "source_key"], name="branch_message_once")
+        ]
+
+    def __str__(self) -> str:
+        return self.id
 
 
 class Compaction(TenantModel):

@@ -1,4 +1,6 @@
 from django.urls import URLPattern
 
-api: list[URLPattern] = []
-pages: list[URLPattern] = []
+from apps.transfers.importing import urls as importing
+
+api: list[URLPattern] = [*importing.api]
+pages: list[URLPattern] = [*importing.pages]

@@ -126,7 +126,7 @@ def _read_items(items: list[Any], defaults: Part, conversation: Conversation) ->
         if _is_unspoken(item):
             turns = parts.as_asides(item, conversation)
         else:
-            turns = _message_turns(item, place, conversation)
+            turns = message_turns(item, place, conversation)
             if not any(turn.content.strip() for turn in turns):
                 conversation.blank_items += 1
                 conversation.warn("Messages without text were skipped.")
@@ -144,7 +144,7 @@ def _is_unspoken(item: Part) -> bool:
     )
 
 
-def _message_turns(item: Part, place: str, conversation: Conversation) -> list[Turn]:
+def message_turns(item: Part, place: str, conversation: Conversation) -> list[Turn]:
     speaker = first(item, *ROLE_KEYS)
     carried = (*CONTENT_KEYS, "parts", "tool_calls", "function_call", "refusal", "attachments")
     if not any(key in item for key in carried) and (speaker is None or len(item) > 1):
@@ -235,6 +235,6 @@ def _unknown_shape(item: Part, reason: str) -> Unparseable:
     if archive := next((name for key, name in ARCHIVES.items() if key in item), None):
         return Unparseable(
             f"This looks like {archive}, not the messages of one conversation.",
-            "Open the conversation, copy the page and paste that.",
+            "Upload the file on the Import page, or send it to POST /api/v1/imports.",
         )
     return Unparseable(reason)

@@ -73,7 +73,7 @@ def ingest(actor: Actor, session: OpenSession, conversation: Conversation) -> In
         appended = None
         if plan.new:
             turns = [plan.turns[index] for index in plan.new]
-            positions = _make_room(session, list(plan.new.values()))
+            positions = make_room(session, list(plan.new.values()))
             appended = messages.append(actor, session, turns, title=title, positions=positions)
         for compaction in plan.compactions:
             compactions.store(actor, compaction)
@@ -159,7 +159,7 @@ class Paste:
         return [draft for fingerprint, draft in drafts.items() if fingerprint not in known]
 
 
-def _make_room(session: OpenSession, befores: list[int]) -> list[int]:
+def make_room(session: OpenSession, befores: list[int]) -> list[int]:
     """Moves later messages up, and gives each new one its position."""
     end = session.last_ordinal + 1
     arrivals = Counter(befores)

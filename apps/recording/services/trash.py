@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from apps.audit import services as audit
 from apps.recording.access import access_session, access_topic, own_sessions, own_topics
-from apps.recording.models import Message, Session, Titled, Tombstone, Topic
+from apps.recording.models import BranchMessage, Message, Session, Titled, Tombstone, Topic
 from apps.recording.services import changes, session_tokens
 from apps.tenants.actors import Actor
 from apps.tenants.models import Organisation
@@ -105,7 +105,7 @@ def _purge_batch(actor: Actor, days: int) -> bool:
         _retire(actor, session)
         # Dated so that it stays due, should the retention be raised half-way.
         Session.objects.filter(pk=session.pk).update(purging=True, archived_at=LONG_AGO)
-    for table in (Message, Tombstone):
+    for table in (Message, Tombstone, BranchMessage):
         batch = table.objects.filter(session=session).values_list("pk", flat=True)[:PURGE_BATCH]
         if table.objects.filter(pk__in=batch).delete()[0] == PURGE_BATCH:
             return True

@@ -1,0 +1,104 @@
+"""Codex CLI's rollout of a session."""
+
+import re
+from collections.abc import Iterable
+from hashlib import blake2s
+
+from apps.recording.formats import arrays, parts
+from apps.recording.formats.conversation import VISIBLE_ROLES, Turn, aside
+from apps.recording.formats.exports.chat import (
+    Chat,
+    Record,
+    described,
+    fields,
+    records,
+    source_of,
+    string,
+)
+
+EVENT_ROLES = {
+    **dict.fromkeys(["user_message", "UserMessage"], "user"),
+    **dict.fromkeys(["agent_message", "AgentMessage"], "assistant"),
+}
+INJECTED = (
+    *("<environment_context>", "<user_instructions>", "<turn_aborted>", "# AGENTS.md instructions"),
+    *("<user_shell_command>", "<subagent_notification>", "<skill>", "<user_action>"),
+)
+MAX_UNMIRRORED = 50
+
+_IMAGE_TAG = re.compile(r"</?image(?: name=[^<>]*+)?>")
+
+
+def starts_a_stretch(record: Record) -> bool:
+    return True
+
+
+def read(lines: Iterable[Record], carried: Record | None = None) -> Chat:
+    """For a log that is read in stretches, pass one `carried` to each call. It stays JSON."""
+    carried = {} if carried is None else carried
+    chat = Chat(is_stretch=True)
+    for line in lines:
+        kind, payload = line.get("type"), fields(line.get("payload"))
+        if kind == "session_meta":
+            carried.setdefault("id", payload.get("id"))
+            carried.setdefault("provider", string(payload.get("model_provider"))[:100])
+        elif kind == "turn_context":
+            carried["model"] = string(payload.get("model"))
+        elif kind in ("response_item", "event_msg"):
+            turns = _item(payload, chat) if kind == "response_item" else _event(payload)
+            if turns := [it for it in turns if not _is_mirror(it, kind, carried)]:
+                stamp = string(line.get("timestamp"))[:40]
+                facts = (carried.get("provider") or "openai", carried.get("model"))
+                time = arrays.original_time(stamp)
+                chat.turns += described(turns, _name(stamp, carried), time, *facts)
+    chat.source = source_of("codex", carried.get("id"))
+    return chat
+
+
+def _name(stamp: str, carried: Record) -> str:
+    """Lines have no ids, but a log only grows, so each keeps its number."""
+    carried["count"] = carried.get("count", 0) + 1
+    return f"{stamp}/{carried['count']}"
+
+
+def _item(payload: Record, chat: Chat) -> list[Turn]:
+    if parts.is_aside(payload):
+        return parts.as_asides(payload, chat)
+    role = string(payload.get("role")).lower()
+    if payload.get("type", "message") != "message" or not role:
+        return []
+    said, injected = [], []
+    for part in parts.as_parts(payload.get("content")):
+        text = (parts.text_of(part) or "").strip()
+        if role not in VISIBLE_ROLES or (role == "user" and text.startswith(INJECTED)):
+            injected.append(text)
+        elif not _IMAGE_TAG.fullmatch(text):
+            said.append(part)
+    item = {"role": role, "content": said}
+    turns = arrays.message_turns(item, "A line", chat) if said else []
+    return [aside("context", parts.join(injected)), *turns] if injected else turns
+
+
+def _event(payload: Record) -> list[Turn]:
+    item = fields(payload.get("item")) if payload.get("type") == "item_completed" else payload
+    role = EVENT_ROLES.get(parts.type_of(item))
+    texts = [string(part.get("text")) for part in records(item.get("content"))]
+    text = (string(item.get("message") or item.get("text")) or parts.join(texts)).strip()
+    if not (role and text) or (role == "user" and text.startswith(INJECTED)):
+        return []
+    return [Turn("user" if role == "user" else "assistant", text)]
+
+
+def _is_mirror(turn: Turn, side: str, carried: Record) -> bool:
+    """A turn's copy comes from the other side, before the other speaker's next turn."""
+    if turn.role not in VISIBLE_ROLES or not turn.content:
+        return False
+    digest = blake2s("".join(turn.content.split()).encode(), digest_size=8).hexdigest()
+    waiting = carried.get("unmirrored", [])
+    twin = ["event_msg" if side == "response_item" else "response_item", turn.role, digest]
+    if twin in waiting:
+        waiting.remove(twin)
+        return True
+    same_speaker = [entry for entry in waiting[-MAX_UNMIRRORED:] if entry[1] == turn.role]
+    carried["unmirrored"] = [*same_speaker, [side, turn.role, digest]]
+    return False

@@ -1,0 +1,27 @@
+"""The kinds of file that can be imported. The first that recognises a file reads it."""
+
+from apps.transfers.importing.heads import Head
+from apps.transfers.importing.kinds import activity, logs, records, text
+from apps.transfers.importing.work import Kind
+
+NOTES = records.NOTES
+KINDS = (
+    records.EXPORT,
+    logs.CLAUDE_CODE,
+    logs.CODEX,
+    activity.GEMINI,
+    NOTES,
+    text.MESSAGES,
+    records.CHATS,
+    text.TRANSCRIPT,
+)
+
+
+def of(head: Head, *, is_alone: bool) -> Kind | None:
+    """Text without speakers is kept whole only if it was uploaded alone: zips hold READMEs."""
+    kinds = (*KINDS, text.UNLABELLED) if is_alone else KINDS
+    return None if head.binary else next((it for it in kinds if it.recognise(head)), None)
+
+
+def named(name: str) -> Kind:
+    return next(kind for kind in (*KINDS, text.UNLABELLED) if kind.name == name)

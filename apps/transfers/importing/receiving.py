@@ -1,0 +1,71 @@
+"""Takes a file from a request. It lies in a temporary file only until the request ends."""
+
+import hashlib
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, NamedTuple
+
+from django.conf import settings
+from django.core.files.uploadhandler import TemporaryFileUploadHandler
+from django.http import HttpRequest
+from django.http.multipartparser import MultiPartParser, MultiPartParserError
+
+from apps.core.errors import Invalid, Unavailable
+from apps.transfers.importing import jobs
+
+FORM_BYTES = 64 * 1024  # What a form adds to its file.
+WAIT_SECONDS = 20
+HOW = "Send multipart/form-data with one `file`, as `curl -F file=@export.zip` does."
+
+_uploads = threading.Semaphore(max(1, settings.WEB_THREADS - 1))
+
+
+class Received(NamedTuple):
+    name: str
+    file: IO[bytes]
+    digest: str
+    topic_id: str | None
+
+
+class _Handler(TemporaryFileUploadHandler):
+    def __init__(self) -> None:
+        super().__init__()
+        self.size, self.digest = 0, hashlib.sha256()
+
+    def receive_data_chunk(self, raw_data: bytes, start: int) -> None:
+        self.size += len(raw_data)
+        jobs.refuse_too_large(self.size)
+        self.digest.update(raw_data)
+        super().receive_data_chunk(raw_data, start)
+
+
+@contextmanager
+def received(request: HttpRequest) -> Iterator[Received]:
+    """An upload holds a thread for as long as its sender likes, so one is kept back."""
+    length = str(request.META.get("CONTENT_LENGTH", ""))
+    jobs.refuse_too_large(int(length) - FORM_BYTES if length.isdecimal() else 0)
+    if not _uploads.acquire(timeout=WAIT_SECONDS):
+        raise Unavailable("The server is busy with other uploads.", "Try again.", retry_after=30)
+    try:
+        upload = _parse(request, is_chunked=not length)
+        with upload.file:
+            yield upload
+    finally:
+        _uploads.release()
+
+
+def _parse(request: HttpRequest, *, is_chunked: bool) -> Received:
+    meta, body, handler = request.META, request, _Handler()
+    if is_chunked and meta.get("wsgi.input_terminated"):  # Django takes it for an empty body.
+        meta, body = {**meta, "CONTENT_LENGTH": jobs.MAX_UPLOAD}, meta["wsgi.input"]
+    try:
+        fields, files = MultiPartParser(meta, body, [handler]).parse()
+    except MultiPartParserError:
+        raise Invalid("The body is not a form with a file.", HOW, path=["file"]) from None
+    except OSError:
+        raise Invalid("The upload was cut off, or the server has no room for it.") from None
+    if len(files.getlist("file")) != 1:
+        raise Invalid("The form needs exactly one `file`, whole.", HOW, path=["file"])
+    file = files.getlist("file")[0]
+    return Received(file.name, file, handler.digest.hexdigest(), fields.get("topic_id") or None)

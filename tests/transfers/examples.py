@@ -1,0 +1,34 @@
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import transaction
+
+from apps.recording.access import OpenSession, access_session
+from apps.recording.formats.conversation import Turn
+from apps.recording.formats.exports.chat import Branch
+from apps.recording.services import branches
+from apps.tenants.scope import scope
+from apps.transfers.importing import jobs
+from apps.transfers.models import Entry, Origin
+from tests.transfers.importing import form
+
+TRANSCRIPT = b"User: Is the kiln cool?\nAssistant: Not yet."
+
+BODIES = {"start_import": lambda ids: form(TRANSCRIPT, topic_id=ids["topic_id"])}
+FORMS = {"import-upload": lambda ids: {"topic_id": ids["topic_id"], "file": _file(ids)}}
+
+
+def _file(ids):
+    return SimpleUploadedFile("chat.txt", TRANSCRIPT)
+
+
+def populate(world):
+    person, text = world.person, world.private_text
+    with scope(person.organisation.id):
+        job = jobs.start(person.actor, text, SimpleUploadedFile(text, TRANSCRIPT))
+        session = access_session(person.actor, world.ids["session_id"])
+        owned = {"organisation": person.organisation, "session": session}
+        Entry.objects.create(**owned, job=job, number=0, outcome="added")
+        Origin.objects.create(**owned, key=0, title_key=0, imported_until=0, last_job=job.id)
+        retried = Branch("", [Turn("assistant", text, source_id="retried")])
+        with transaction.atomic():
+            branches.store(person.actor, OpenSession.of(session), [retried])
+        world.ids.update(import_id=job.id, branch_id=branches.ids_of(session.id)[0])
