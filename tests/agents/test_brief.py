@@ -3,8 +3,8 @@ from urllib.parse import urlencode
 
 import pytest
 
+from apps.agents.brief.manner import STYLE_ADVICE
 from apps.agents.brief.prompt import tokens_in
-from apps.agents.brief.rules import STYLE_ADVICE
 from apps.constitutions.models import Bundle
 from apps.constitutions.protocol import multiline
 from apps.constitutions.protocol.documents import Style

@@ -1,5 +1,6 @@
 """What the brief recalls of a session and its topic."""
 
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import orjson
@@ -39,6 +40,7 @@ OF_TOPIC = f"""{LATEST_OF_EACH} AND session.topic_id = %s AND session.id <> %s
         AND (%s OR session.started_by_id = %s OR EXISTS (
             SELECT 1 FROM recording_topicgrant WHERE token_id = %s AND topic_id = %s))
     ORDER BY latest.created_at DESC, latest.id DESC LIMIT {TOPIC_COMPACTIONS}"""
+OF_BOTH = f"{OF_SESSION} UNION ALL SELECT * FROM ({OF_TOPIC}) others"
 
 
 class Memory(NamedTuple):
@@ -77,13 +79,16 @@ def recall(actor: Actor, session: OpenSession, *, whole_topic: bool) -> Memory:
         return database.fetch(RECENT, (session.id, organisation_id, after, MESSAGES))
 
     recent = storage.nearest(fetch, count=MESSAGES, furthest=session.last_ordinal)
-    own, others = database.fetch(OF_SESSION, (organisation_id, session.id)), []
+    statement, wanted = OF_SESSION, list[Any]([organisation_id, session.id])
     if whole_topic and session.topic_id:
         reach = (actor.may(scopes.HISTORY), actor.party_id, actor.token_id, session.topic_id)
-        others = database.fetch(OF_TOPIC, (organisation_id, session.topic_id, session.id, *reach))
+        statement = OF_BOTH
+        wanted += [organisation_id, session.topic_id, session.id, *reach]
+    found = map(_compaction, database.fetch(statement, wanted))
+    newest_first = sorted(found, key=itemgetter("created_at", "id"), reverse=True)
     return Memory(
-        _compaction(own[0]) if own else None,
-        tuple(map(_compaction, others)),
+        next((it for it in newest_first if it["session_id"] == session.id), None),
+        tuple(it for it in newest_first if it["session_id"] != session.id),
         tuple({"id": id, "ordinal": n, "role": by, "content": text} for id, n, by, text in recent),
     )
 

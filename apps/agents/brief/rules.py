@@ -1,6 +1,7 @@
-"""The constitution in force, and the manner in which to follow it."""
+"""The constitution in force."""
 
 from collections.abc import Iterator, Mapping
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from apps.constitutions import policy
@@ -11,22 +12,8 @@ from apps.constitutions.protocol.runtime import Aborted
 from apps.constitutions.protocol.selection import Active
 from apps.constitutions.protocol.verification import Unverified
 from apps.constitutions.services.injection import injection_text
-from apps.context.protocol.protection import GUIDANCE, Protection
-from apps.context.selectors import PersonContext
 from apps.core.errors import Forbidden
 from apps.core.text import single_line
-
-STYLE_ADVICE: dict[tuple[str, object], str] = {
-    ("tone_warmth", "warm"): "Be warm.",
-    ("tone_warmth", "gentle"): "Be gentle.",
-    ("format", "bullets"): "Use bullet points.",
-    ("chunk_size", "small"): "Give a little at a time.",
-    ("brevity", True): "Be brief.",
-    ("step_by_step", True): "Go step by step.",
-    ("validation_first", True): "Acknowledge the person before you advise.",
-    ("simplify_language", True): "Use simple words.",
-    ("examples_first", True): "Start with an example.",
-}
 
 
 class InForce(NamedTuple):
@@ -38,10 +25,13 @@ class InForce(NamedTuple):
 
 
 def in_force(
-    subject: policy.Subject, person: PersonContext, known: Mapping[str, Any], form: str
+    subject: policy.Subject,
+    setting: policy.Setting,
+    now: datetime,
+    known: Mapping[str, Any],
+    form: str,
 ) -> InForce:
     """`known` is what the agent may see of the person, and all that triggers read."""
-    setting, now = policy.setting_of(person), person.now
     try:
         active = policy.active_for(subject, setting, now)
         both = [active]
@@ -69,18 +59,8 @@ def in_force(
     )
 
 
-def style_for(active: Active, person: PersonContext, agent_id: str | None) -> dict[str, Any]:
-    """Apart, or a hook on two dimensions would let an agent supply one to test for the other."""
-    own = active.style(person.state.context(hearsay=False))
-    return active.style(person.state.reported_by(agent_id)) | own
-
-
-def opening(force: InForce, level: Protection, style: Mapping[str, Any]) -> str:
-    """The part of the prompt that no budget trims."""
-    return "\n".join([force.injection, "", "# Now", *_lines(force, level, style)]).lstrip()
-
-
-def _lines(force: InForce, level: Protection, style: Mapping[str, Any]) -> Iterator[str]:
+def lines(force: InForce) -> Iterator[str]:
+    """What the bundles' own text cannot say."""
     if code := force.active.code:
         yield f"Persona: {prose.stance(code)}"
     for rule, _ in force.rules:
@@ -90,6 +70,3 @@ def _lines(force: InForce, level: Protection, style: Mapping[str, Any]) -> Itera
         yield f"Overruled, in {label}: {single_line(rule.rule)}"
     for problem in force.problems:
         yield f"Take no action for the person, and tell them why: {problem}"
-    yield f"Protection level: {level}. {GUIDANCE[level].advice}"
-    if advice := [STYLE_ADVICE[it] for it in style.items() if it in STYLE_ADVICE]:
-        yield f"Style, which changes no rule: {' '.join(advice)}"

@@ -6,6 +6,7 @@ from typing import Any
 from django.utils import timezone
 
 from apps.agents.brief import context, memory, prompt, rules
+from apps.agents.brief.manner import manner_for
 from apps.agents.brief.payloads import BriefQuery
 from apps.consent import grounds
 from apps.consent.disclosure import facts_for_rules
@@ -45,28 +46,28 @@ def build(credential: Credential, query: BriefQuery) -> Answer:
         )
     session, subject = _place(credential, query.session_id)
     vault, now = credential.facts[VAULT_AT:CONSENT_AT], timezone.now()
-    person = policy.person_from(actor.person_id, vault, now)
+    setting = policy.setting_from(actor.person_id, vault, now)
     consent = grounds.of(credential.facts[CONSENT_AT:], subject, vault)
     known = facts_for_rules(actor, consent, now)
-    force = rules.in_force(subject, person, known, query.injection_format)
+    force = rules.in_force(subject, setting, now, known, query.injection_format)
     told = context.told(actor, consent, now)  # It is audited, so it comes after every refusal.
-    level = person.protection_for(actor.party_id)
-    style = rules.style_for(force.active, person, actor.party_id)
+    manner = manner_for(actor, force.active, vault, now)
     recalled = memory.Memory()
     if session and actor.may(scopes.READ):
         recalled = memory.recall(actor, session, whole_topic=credential.kind == Kind.PARTY)
     mandates: list[Answer] = []
 
     sections = [told.section(), *recalled.sections()]
-    fitted = prompt.fit(rules.opening(force, level, style), sections, query.budget)
+    opening = "\n".join([force.injection, "", "# Now", *rules.lines(force), *manner.lines()])
+    fitted = prompt.fit(opening.lstrip(), sections, query.budget)
     used = prompt.tokens_in(fitted.text)
     kept = len(recalled.messages) - fitted.dropped.get("messages", 0)
     return {
         "constitution": _constitution(force, told),
         "context": told.context,
-        "protection_level": level,
-        "guidance": GUIDANCE[level]._asdict(),
-        "style": style,
+        "protection_level": manner.level,
+        "guidance": GUIDANCE[manner.level]._asdict(),
+        "style": manner.style,
         "memory": {
             "session_id": session and session.id,
             "compaction": recalled.compaction,

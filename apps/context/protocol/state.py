@@ -148,8 +148,13 @@ class State:
             },
         )
 
-    def settle(self, now: datetime) -> None:
-        """Lets time pass: whatever has expired is gone."""
+    def as_of(self, now: datetime) -> "State":
+        """A copy to read signals and situation from. Its machine has not moved."""
+        later = replace(self)
+        later._expire(max(now, self.settled_at))
+        return later
+
+    def _expire(self, now: datetime) -> None:
         self.settled_at = now
         self.signals = _live(self.signals, now)
         self.reports = {by: live for by, it in self.reports.items() if (live := _live(it, now))}
@@ -158,6 +163,10 @@ class State:
             for held in (self.situation, self.reported_situation)
         )
         self.dismissed = {name: until for name, until in self.dismissed.items() if until > now}
+
+    def settle(self, now: datetime) -> None:
+        """Lets time pass: whatever has expired is gone."""
+        self._expire(now)
         # Until constitutions can conflict, every context composes at once.
         self.machine.tick(now, lambda _: True)
         context = self.context()
