@@ -60,10 +60,13 @@ def readable_topic(actor: Actor, topic_id: str) -> Topic:
     return shared_topics().filter(pk=topic_id).first() or access_topic(actor, topic_id)
 
 
+def shared_sessions() -> QuerySet[Session]:
+    return Session.objects.filter(topic__in=shared_topics(), archived_at=None)
+
+
 def readable_sessions(actor: Actor) -> QuerySet[Session]:
     """A person's own, and those in topics that others share with the organisation."""
-    shared = Q(topic__in=shared_topics(), archived_at=None)
-    return Session.objects.filter(Q(owner_id=actor.person_id) | shared)
+    return own_sessions(actor) | shared_sessions()
 
 
 def access_topic(actor: Actor, topic_id: str, *, lock: bool = False, live: bool = False) -> Topic:

@@ -1,6 +1,6 @@
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
-from django.db import models
+from django.db import models, transaction
 from django.db.models import Q
 from django.utils import timezone
 
@@ -61,6 +61,9 @@ class Session(Titled):
     revision = models.IntegerField(default=0)  # Rises when anything but the end changes.
     uncompacted = models.BooleanField(default=True, editable=False)  # Set by each append.
     last_message_at = models.DateTimeField(null=True, blank=True)
+    # Set along with a new message, title or compaction, and cleared by search. A flag, unlike a
+    # counter, seldom changes under load, so its index costs an append nothing.
+    unindexed = models.BooleanField(default=True, editable=False)
 
     objects: ClassVar[LiveSessions] = LiveSessions()
     with_purging: ClassVar[ScopedManager[Self]] = ScopedManager()
@@ -74,6 +77,7 @@ class Session(Titled):
                 condition=Q(archived_at__isnull=False),
                 name="session_in_trash",
             ),
+            models.Index(fields=["owner"], condition=Q(unindexed=True), name="session_unindexed"),
         ]
 
     @property
@@ -187,6 +191,11 @@ class Compaction(TenantModel):
 
     def __str__(self) -> str:
         return self.id
+
+    def save(self, **options: Any) -> None:
+        with transaction.atomic(savepoint=False):
+            super().save(**options)
+            Session.objects.filter(pk=self.session_id).update(unindexed=True)
 
 
 class SessionToken(TenantModel):

@@ -23,7 +23,7 @@ Row = TypeVar("Row")
 RESERVE = """
     UPDATE recording_session
     SET last_ordinal = last_ordinal + %s, message_count = message_count + %s, uncompacted = true,
-        last_message_at = %s, updated_at = %s
+        last_message_at = %s, updated_at = %s, unindexed = true
     WHERE id = %s AND organisation_id = %s AND archived_at IS NULL
     RETURNING last_ordinal - %s AS base"""
 INSERT = """

@@ -15,20 +15,27 @@ import Stemmer
 from apps.search.english import FUNCTION_WORDS, IRREGULAR
 
 LONGEST_REMEMBERED = 40
+_PUNCTUATION = ".,;:!?()[]{}*`'\""
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: no spaces mark where their words end.
 _UNSPACED = (
     "\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3\u3005\u3041-\u3096\u30a1-\u30fa\u30fc"
     "\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
 )
-_LETTERS = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])+"  # With Indic vowel signs.
-_WORD = re.compile(rf"{_LETTERS}(?:(?:\+\+|#)(?!\w))?")
+_LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])"  # With Indic vowel signs.
+_SIGNS = r"(?:(?:\+\+|#)(?![A-Za-z0-9]))?"  # C++ and C#.
+_WORD = re.compile(f"{_LETTER}+{_SIGNS}")
 _JOINED = rf"{_WORD.pattern}(?:[-_./:@\\=?&#%~+]+{_WORD.pattern})*"
 _EMOJI = "[\u2600-\u27bf\U0001f300-\U0001f3fa\U0001f400-\U0001faff]"
 _TOKEN = re.compile(rf"(?P<unspaced>[{_UNSPACED}]+)|{_JOINED}|{_EMOJI}")
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 # Accents, Hebrew and Arabic vowel marks, and what is invisible inside a word.
-_MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u00ad\u200c\u200d\u2060]")
+_MARK = "[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u00ad\u200c\u200d\u2060]"
+_MARKS = re.compile(_MARK)
+_WRITTEN_WORD = re.compile(
+    rf"[{_UNSPACED}\uff66-\uff9d][\u3099\u309a\uff9e\uff9f]?|{_EMOJI}"
+    rf"|(?:{_LETTER}|{_MARK})+{_SIGNS}"
+)
 _PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "\u0131": "i", "æ": "ae", "œ": "oe"}
 )
@@ -82,7 +89,10 @@ def tokens(text: str) -> Iterator[Token]:
 
 
 def _analyse(chunk: str) -> Chunk:
-    if chunk.isascii() and chunk.isalnum() and chunk.islower():
+    bare = chunk.strip(_PUNCTUATION)
+    if bare.isascii() and bare.isalnum() and (bare.islower() or bare[1:].islower()):
+        if (plain := bare.lower()) != chunk:
+            return analyse(plain)
         word = (_stem(chunk),)
         return Chunk(word, word)
     words: list[str] = []
@@ -96,19 +106,26 @@ def _analyse(chunk: str) -> Chunk:
     return Chunk(tuple(words), (*words, *others))
 
 
-class _Remembered(dict[str, Chunk]):
-    MOST = 20_000  # About 6 MB.
+class Remembered(dict[str, Chunk]):
+    most = 20_000  # About 5 MB. The worker raises it.
 
     def __missing__(self, chunk: str) -> Chunk:
         analysed = _analyse(chunk)
         if len(chunk) <= LONGEST_REMEMBERED:
-            if len(self) >= self.MOST:
+            if len(self) >= self.most:
                 self.clear()
             self[chunk] = analysed
         return analysed
 
 
-analyse = _Remembered().__getitem__
+analyse = Remembered().__getitem__
+
+
+def located(text: str) -> Iterator[tuple[int, int, Chunk]]:
+    """Each word with its start and end in the text as it was written."""
+    for found in _WRITTEN_WORD.finditer(text):
+        if (analysed := analyse(found[0])).words:
+            yield found.start(), found.end(), analysed
 
 
 def words(text: str) -> list[str]:

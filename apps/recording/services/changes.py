@@ -40,6 +40,8 @@ def apply(actor: Actor, item: Topic | Session, wanted: dict[str, Any]) -> None:
     columns = {**changed, "updated_at": now}
     if "title" in changed:
         columns |= titles.columns(changed["title"])
+        if isinstance(item, Session):
+            columns["unindexed"] = True
     if "archived" in changed:
         columns["archived_at"] = now if columns.pop("archived") else None
     for name, value in columns.items():

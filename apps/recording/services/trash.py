@@ -1,6 +1,7 @@
 """Permanent deletion: at the owner's wish, or when the trash has kept something long enough."""
 
 import time
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import TypeVar
 
@@ -22,6 +23,17 @@ SLICE_SECONDS = 0.5
 LONG_AGO = datetime(1000, 1, 1, tzinfo=UTC)
 
 Item = TypeVar("Item", bound=Titled)
+
+
+Purge = Callable[[Session, int], int]
+
+_purges: list[Purge] = []
+
+
+def on_purge(handler: Purge) -> Purge:
+    """For rows too many to cascade at once. It deletes up to a number, and says how many."""
+    _purges.append(handler)
+    return handler
 
 
 def purge_date(archived_at: datetime | None, organisation: Organisation) -> datetime | None:
@@ -109,5 +121,7 @@ def _purge_batch(actor: Actor, days: int) -> bool:
         batch = table.objects.filter(session=session).values_list("pk", flat=True)[:PURGE_BATCH]
         if table.objects.filter(pk__in=batch).delete()[0] == PURGE_BATCH:
             return True
+    if any(purge(session, PURGE_BATCH) == PURGE_BATCH for purge in _purges):
+        return True
     session.delete()
     return True

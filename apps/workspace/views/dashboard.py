@@ -78,6 +78,7 @@ def dashboard(request: PersonRequest) -> HttpResponse:
         "event": event,
         "window": window or reading.latest(session),
         "wanted": wanted,
+        "wanted_compaction": forms.id_in_query(request, "compaction"),
         **_beside(context),
     }
     return render(request, "workspace/session.html", context)

@@ -1,0 +1,153 @@
+"""Keeps the index in step with the record."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.db.models.signals import pre_delete
+from django.dispatch import receiver
+
+from apps.core.sql import Database
+from apps.recording.models import Compaction, Message, Session
+from apps.recording.services.messages import on_withdrawal
+from apps.recording.services.trash import on_purge
+from apps.search import backlog, entries, storage
+from apps.search.models import Entry, Progress
+from apps.tenants.scope import every_organisation, scope
+
+BATCH_MESSAGES = 1000
+BYTES_A_MESSAGE = 500
+BATCH_SESSIONS = 100
+BATCH_COMPACTIONS = 20
+
+ADVANCE = """UPDATE search_progress SET ordinal = %s, title_checksum = %s
+    WHERE id = %s AND organisation_id = %s"""
+
+
+def waiting_owners() -> list[tuple[str, str]]:
+    """Each as an organisation's id and a member's."""
+    with every_organisation(because="the sweep finds the people whose sessions wait"):
+        waiting = Session.objects.filter(unindexed=True)
+        return list(waiting.values_list("organisation_id", "owner_id").distinct())
+
+
+def index_batch(organisation_id: str, owner_id: str, most: int = BATCH_MESSAGES) -> datetime | None:
+    """Indexes some of what one person recorded. Gives when the oldest of those messages came."""
+    with scope(organisation_id):
+        waiting = Session.objects.filter(owner_id=owner_id, unindexed=True).order_by("updated_at")
+        chosen = list(waiting.values_list("pk", "progress__id")[:BATCH_SESSIONS])
+        if new := [session_id for session_id, number in chosen if number is None]:
+            _give_numbers(organisation_id, new)
+        with transaction.atomic(), storage.by_index():
+            progress = Progress.objects.filter(session_id__in=[pk for pk, _ in chosen])
+            mine = progress.select_for_update(skip_locked=True).values_list("session_id", flat=True)
+            lagging = backlog.lags(Session.objects.filter(pk__in=list(mine)))
+            oldest, caught_up = _index(organisation_id, owner_id, lagging, most)
+        if caught_up:
+            _clear_flags(caught_up)
+    return oldest
+
+
+def _free_sessions(session_ids: list[str]) -> list[Session]:
+    """Locks those that nobody is changing. The others keep their flag, and come up again."""
+    sessions = Session.objects.filter(pk__in=session_ids).only("organisation_id")
+    return list(sessions.select_for_update(no_key=True, skip_locked=True))
+
+
+@transaction.atomic
+def _give_numbers(organisation_id: str, session_ids: list[str]) -> None:
+    rows = (
+        Progress(organisation_id=organisation_id, session=it) for it in _free_sessions(session_ids)
+    )
+    Progress.objects.bulk_create(rows, ignore_conflicts=True)
+
+
+def _index(
+    organisation_id: str, owner_id: str, lagging: list[backlog.Lag], most: int
+) -> tuple[datetime | None, list[str]]:
+    spans, most_bytes = backlog.spans(lagging, most, from_end=False), most * BYTES_A_MESSAGE
+    messages = storage.read(spans, most_bytes=most_bytes)
+    if sum(len(it.text.encode()) for it in messages) < most_bytes:
+        reached = {span.number: span.high for span in spans}
+    else:
+        reached = {it.number: it.ordinal for it in sorted(messages, key=lambda it: it.ordinal)}
+    renamed = [lag for lag in lagging if lag.has_new_title]
+    if replaced := [lag.title_draft().id for lag in renamed if lag.title_checksum is not None]:
+        Entry.objects.filter(pk__in=replaced).delete()
+    drafts = [*map(backlog.message_draft, messages), *(lag.title_draft() for lag in renamed)]
+    storage.insert(owner_id, drafts + _compaction_drafts(lagging))
+    database, caught_up = Database(), []
+    for lag in lagging:
+        ordinal = reached.get(lag.number, lag.ordinal)
+        database.fetch(ADVANCE, (ordinal, backlog.checksum(lag.title), lag.number, organisation_id))
+        if ordinal == lag.last_ordinal:
+            caught_up.append(lag.session_id)
+    return min((it.recorded_at for it in messages), default=None), caught_up
+
+
+def _compaction_drafts(lagging: list[backlog.Lag]) -> list[entries.Draft]:
+    waiting = backlog.compactions(lagging).select_for_update(skip_locked=True, of=["self"])
+    found = list(waiting.order_by("created_at")[:BATCH_COMPACTIONS])
+    sessions = Progress.objects.filter(session_id__in=[it.session_id for it in found])
+    progress = {it.session_id: it for it in sessions}
+    drafts = []
+    for compaction in found:
+        row = progress[compaction.session_id]
+        slot = entries.FIRST_COMPACTION_SLOT + row.compactions
+        drafts.append(backlog.compaction_draft(compaction, row.id, slot))
+        row.compactions += 1
+    Progress.objects.bulk_update(progress.values(), ["compactions"])
+    return drafts
+
+
+@transaction.atomic
+def _clear_flags(session_ids: list[str]) -> None:
+    """Judged under each session's lock, so a write that commits late sets the flag after us."""
+    lagging = backlog.lags(
+        Session.objects.filter(pk__in=[it.pk for it in _free_sessions(session_ids)])
+    )
+    done = {lag.session_id for lag in lagging if not (lag.messages or lag.has_new_title)}
+    done -= set(backlog.compactions(lagging).values_list("session_id", flat=True))
+    Session.objects.filter(pk__in=done).update(unindexed=False)
+
+
+@on_withdrawal
+def reindex(session: Session, messages: Sequence[Message]) -> None:
+    progress = Progress.objects.select_for_update().filter(session=session).first()
+    if progress is None:
+        return
+    ordinals = [it.ordinal for it in messages if it.ordinal <= progress.ordinal]
+    for start in range(0, len(ordinals), 200):
+        _entries_at(progress.id, ordinals[start : start + 200]).delete()
+    with storage.by_index():
+        left = storage.read([storage.Span(progress.id, session.id, it, it) for it in ordinals])
+    storage.insert(session.owner_id, list(map(backlog.message_draft, left)))
+
+
+def _entries_at(number: int, ordinals: list[int]) -> QuerySet[Entry]:
+    starts = (entries.entry_id(number, ordinal) for ordinal in ordinals)
+    ranges = (Q(pk__range=(start, start + entries.TRAITS)) for start in starts)
+    return Entry.objects.filter(Q(*ranges, _connector=Q.OR))
+
+
+@on_purge
+def purge(session: Session, most: int) -> int:
+    batch = Entry.objects.filter(progress__session=session).values_list("pk", flat=True)[:most]
+    return Entry.objects.filter(pk__in=batch).delete()[0]
+
+
+@receiver(pre_delete, sender=Compaction)
+@receiver(pre_delete, sender=Progress)
+def wait_for_indexer(instance: Compaction | Progress, **_: Any) -> None:
+    """Or a cascade would miss the entries that the worker is about to commit."""
+    type(instance).objects.select_for_update().filter(pk=instance.pk).exists()
+
+
+def reset() -> None:
+    """Empties the index, and has the worker make it again. Call it after copying a database."""
+    with every_organisation(because="the whole index is made again"), transaction.atomic():
+        Session.with_purging.update(unindexed=True)
+        Progress.objects.all().delete()
+        Entry.objects.all().delete()

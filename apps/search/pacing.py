@@ -1,0 +1,52 @@
+"""Decides how hard the worker indexes.
+
+A search reads what is not yet indexed, so the index can wait for a rush of requests to pass.
+"""
+
+import random
+import time
+from datetime import timedelta
+
+from django.core.cache import cache
+from django.utils import timezone
+
+from apps.search import indexing, storage
+
+ROUND_SECONDS = 3
+SLICE_SECONDS = 0.4
+RUSH_REQUESTS_A_SECOND = 200
+RUSH_BATCH = 200
+# After this long a rush is the usual load, and the index must keep up with it.
+LONGEST_WAIT = timedelta(minutes=30)
+
+_READING = "search.requests"
+
+
+def is_rush() -> bool:
+    """With no recent reading to compare, it may be one."""
+    now, last = time.time(), cache.get(_READING)
+    if last and abs(now - last[0]) < 1:  # PostgreSQL's counts come once a second.
+        return bool(last[2])
+    served = storage.requests_served()
+    rush = not last or served - last[1] > RUSH_REQUESTS_A_SECOND * (now - last[0])
+    cache.set(_READING, (now, served, rush), 4 * ROUND_SECONDS)
+    return rush
+
+
+def index_slice() -> bool:
+    """Gives each person who waits a batch, in random order. Says whether to go on at once."""
+    owners = indexing.waiting_owners()
+    if not owners:
+        return False
+    rush, started = is_rush(), time.monotonic()
+    overdue = False
+    random.shuffle(owners)
+    for owner in owners:
+        oldest = indexing.index_batch(*owner, RUSH_BATCH if rush else indexing.BATCH_MESSAGES)
+        overdue |= bool(oldest and timezone.now() - oldest > LONGEST_WAIT)
+        if time.monotonic() - started > (SLICE_SECONDS / 20 if rush else SLICE_SECONDS):
+            break
+    if not indexing.waiting_owners():
+        storage.settle()
+        return False
+    return overdue or not rush

@@ -1,0 +1,78 @@
+"""Reads what a person asked into clauses, each of which a text either meets or does not."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from apps.search import analysis, labels
+
+MOST_CLAUSES = 24
+
+_QUOTED = re.compile(r'["“„«「]([^"“”„«»「」]*)["”“»」]')
+_HYPHENATED = re.compile(r"[^\W\d_]+(?:[-/][^\W\d_]+)")
+_ADDRESS_START = re.compile(r"\bhttps?://(?:www\.)?(?=\w)", re.IGNORECASE)
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH_NUMBERS = {name: number for number, name in enumerate(_MONTHS.split(), 1)}
+_DAY = r"(\d\d?)(?:st|nd|rd|th)?\b"
+_DATE = re.compile(
+    rf"\b(?:{_DAY} (?:of )?)?({'|'.join(_MONTH_NUMBERS)})\b(?: {_DAY})?,? ?(\d{{4}}\b)?"
+)
+
+
+class Clause(NamedTuple):
+    terms: frozenset[str]  # A text needs all of them.
+    words: tuple[str, ...]  # As they follow each other in a text.
+    is_phrase: bool = False
+
+
+class Question(NamedTuple):
+    text: str
+    clauses: list[Clause]
+    periods: list[str]  # Labels of the dates that it names. They lift a message, but find none.
+    words: list[str]
+
+    @property
+    def phrases(self) -> list[Clause]:
+        return [clause for clause in self.clauses if clause.is_phrase]
+
+
+def parse(text: str) -> Question:
+    phrases = [
+        Clause(frozenset(_phrase_terms(quoted)), tuple(words), is_phrase=True)
+        for quoted in _QUOTED.findall(text)
+        if (words := analysis.words(quoted))
+    ]
+    loose = list(_clauses(_ADDRESS_START.sub("", _QUOTED.sub(" ", text))))
+    telling = [it for it in loose if not analysis.STOP_TERMS.issuperset(it.terms)]
+    clauses = list(dict.fromkeys(phrases + telling or loose))
+    if len(clauses) > MOST_CLAUSES:  # Longer words tend to be rarer.
+        clauses.sort(key=lambda it: (not it.is_phrase, -sum(map(len, it.words))))
+        clauses = clauses[: max(MOST_CLAUSES, len(phrases))]
+    periods = list(dict.fromkeys(_periods(text.lower())))[:4]
+    return Question(text, clauses, periods, analysis.words(text))
+
+
+def _phrase_terms(phrase: str) -> Iterator[str]:
+    for token in analysis.tokens(phrase):
+        yield from token.pairs if token.is_unspaced and token.pairs else token.words
+
+
+def _clauses(text: str) -> Iterator[Clause]:
+    for token in analysis.tokens(text):
+        if token.is_unspaced and token.pairs:
+            for at, pair in enumerate(token.pairs):
+                yield Clause(frozenset([pair]), token.words[at : at + 2])
+        elif token.pairs and not _HYPHENATED.fullmatch(token.text):
+            yield Clause(frozenset(token.pairs), token.words)
+        else:  # "Self-care" is also written "self care".
+            yield from (Clause(frozenset([word]), (word,)) for word in token.words)
+
+
+def _periods(text: str) -> Iterator[str]:
+    for found in _DATE.finditer(text):
+        before, name, after, year = found.groups()
+        day, month = before or after, _MONTH_NUMBERS[name]
+        if day or year or text.endswith(("in ", "of ", "during "), 0, found.start()):
+            yield labels.month(month, int(year) if year else None)
+        if day:
+            yield labels.day(month, int(day))

@@ -1,0 +1,179 @@
+"""Answers a search. The index only proposes: every result is read from the record and checked."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import chain, islice
+from typing import NamedTuple
+
+from apps.recording.formats.conversation import UNKNOWN
+from apps.recording.models import Compaction, Session
+from apps.search import backlog, entries, labels, passages, question, retrieval, storage
+from apps.search.entries import SESSION_SHIFT
+from apps.search.models import Entry
+from apps.search.payloads import ResultKind, SearchQuery
+from apps.search.ranking import Ranking
+from apps.search.reach import Reach, readable
+from apps.search.retrieval import Lookup
+from apps.tenants.actors import Actor
+
+# Messages are read and put in order so many at a time, whatever the page, so pages agree.
+READ_TOGETHER = 30
+MOST_READ = 3000
+MOST_BESIDE = 20
+MOST_LEADING = 3
+
+
+@dataclass
+class Result:
+    kind: ResultKind
+    session_id: str
+    at: datetime
+    text: str
+    weight: float  # Of the clauses that it meets.
+    message_id: str | None = None
+    compaction_id: str | None = None
+    ordinal: int | None = None
+    role: str | None = None
+    base_model: str | None = None
+    session_title: str = ""
+    topic_id: str | None = None
+    excerpt: passages.Snippet = field(default_factory=lambda: passages.Snippet("", []))
+
+    @property
+    def snippet(self) -> str:
+        return self.excerpt.text
+
+    @property
+    def highlights(self) -> list[tuple[int, int]]:
+        return self.excerpt.highlights
+
+    @property
+    def url(self) -> str:
+        place = f"&message={self.message_id}" if self.message_id else ""
+        place = f"&compaction={self.compaction_id}" if self.compaction_id else place
+        return f"/dashboard?session={self.session_id}{place}"
+
+
+class Found(NamedTuple):
+    results: list[Result]
+    next_cursor: str | None = None
+    complete: bool = True
+
+
+def search(actor: Actor, query: SearchQuery, *, bound_to: str | None = None) -> Found:
+    """`bound_to` is the session of a session's token. The caller has checked the token's scope."""
+    asked = question.parse(query.q)
+    reach = Reach(readable(actor, bound_to), query)
+    if not (asked.clauses and reach.sessions):
+        return Found([])
+    start = int(query.cursor or 0)
+    end = start + query.limit
+    with storage.by_index():
+        reach.read_tail()
+        searching = _Search(asked, query, reach)
+        found = list(islice(searching.results(), start, end + 1))
+        page = searching.dressed(found[: query.limit])
+    return Found(page, str(end) if len(found) > query.limit else None, reach.complete)
+
+
+class _Search:
+    def __init__(self, asked: question.Question, query: SearchQuery, reach: Reach) -> None:
+        self.asked, self.query, self.reach = asked, query, reach
+        latest = [(number, it.last_ordinal) for number, it in reach.sessions.items()]
+        evidence = retrieval.gather(asked, reach.find, reach.total, latest)
+        self.ranking = Ranking(asked, evidence, reach.total, reach.recency)
+
+    def results(self) -> Iterator[Result]:
+        """A title or compaction that has more of the question than the first messages leads.
+
+        A title that has all of it follows them. Any others come last, as they repeat messages.
+        """
+        kind, everything = self.query.kind, self.ranking.weight(self.ranking.every)
+        messages = self.messages() if kind in (None, "message") else iter(())
+        first = list(islice(messages, MOST_LEADING))
+        best = max((it.weight for it in first), default=0)
+        titles = self.beside("title", labels.TITLE)
+        named = [it for it in titles if it.weight == everything == best][:MOST_LEADING]
+        # None can lead when a message has every clause, so then they are read only if needed.
+        compactions = self.beside("compaction", labels.COMPACTION) if best < everything else None
+        others = sorted(titles + (compactions or []), key=lambda it: -it.weight)
+        leading = [it for it in others if it.weight > best][:MOST_LEADING]
+        yield from chain(leading, first, named, messages)
+        yield from (it for it in others if it not in leading + named)
+        if compactions is None:
+            yield from self.beside("compaction", labels.COMPACTION)
+
+    def messages(self) -> Iterator[Result]:
+        candidates, ranking = iter(self.ranking.candidates()), self.ranking
+        for _ in range(MOST_READ // READ_TOGETHER):
+            batch = {
+                (it >> SESSION_SHIFT, entries.slot_of(it)): it
+                for it in islice(candidates, READ_TOGETHER)
+            }
+            if not batch:
+                return
+            sessions, ordered = self.reach.sessions, []
+            for it in storage.read([storage.Span(n, sessions[n].id, at, at) for n, at in batch]):
+                if match := passages.match(self.asked, it.text):
+                    weight = ranking.weight(match.mask)
+                    result = Result("message", sessions[it.number].id, it.at, it.text, weight)
+                    result.message_id, result.ordinal, result.role = it.id, it.ordinal, it.role
+                    result.base_model = None if it.model == UNKNOWN else it.model
+                    ordered.append((ranking.order(batch[it.number, it.ordinal], *match), result))
+            yield from (result for _, result in sorted(ordered, key=lambda it: it[0]))
+        self.reach.complete = False
+
+    def beside(self, kind: ResultKind, label: str) -> list[Result]:
+        """Titles or compactions, the best first."""
+        if self.query.role or self.query.kind not in (None, kind):
+            return []
+        terms = (frozenset([label, *map(entries.beside, it.terms)]) for it in self.asked.clauses)
+        masks: dict[int, int] = {}
+        for n, ids in enumerate(self.reach.find([Lookup(it) for it in terms])):
+            for entry in ids:
+                masks[entry] = masks.get(entry, 0) | 1 << n
+        ranking, recency = self.ranking, self.reach.recency
+        chosen = sorted(
+            (it for it, mask in masks.items() if mask & ranking.phrases == ranking.phrases),
+            key=lambda it: (-ranking.weight(masks[it]), recency[it >> SESSION_SHIFT], -it),
+        )[: retrieval.ENOUGH * 2 if self.query.kind else MOST_BESIDE]
+        found = self.titles(chosen) if kind == "title" else self.compactions(chosen)
+        for result in found:  # By its best line: a long text has every word somewhere.
+            matches = (passages.match(self.asked, line) for line in result.text.splitlines())
+            result.weight = max((ranking.weight(it.mask) for it in matches if it), default=0)
+        return sorted((it for it in found if it.weight), key=lambda it: -it.weight)
+
+    def titles(self, chosen: list[int]) -> list[Result]:
+        ids = [self.reach.sessions[entry >> SESSION_SHIFT].id for entry in chosen]
+        rows = Session.objects.only("title", "created_at").in_bulk(ids)
+        found = (rows[it] for it in ids if it in rows)
+        return [Result("title", it.id, it.created_at, it.title, 0) for it in found]
+
+    def compactions(self, chosen: list[int]) -> list[Result]:
+        if not chosen:
+            return []
+        ids = dict(Entry.objects.filter(pk__in=chosen).values_list("pk", "compaction_id"))
+        ids |= {it.id: it.compaction_id for it in self.reach.tail if it.compaction_id}
+        wanted = list(dict.fromkeys(ids[entry] for entry in chosen if entry in ids))
+        rows = Compaction.objects.defer("metadata").in_bulk(wanted)
+        return [
+            Result(
+                "compaction",
+                it.session_id,
+                it.created_at,
+                backlog.compaction_text(it),
+                0,
+                compaction_id=it.id,
+            )
+            for it in (rows[it] for it in wanted if it in rows)
+        ]
+
+    def dressed(self, results: list[Result]) -> list[Result]:
+        sessions = Session.objects.filter(pk__in={it.session_id for it in results})
+        facts = {pk: rest for pk, *rest in sessions.values_list("pk", "title", "topic_id")}
+        results = [it for it in results if it.session_id in facts]
+        for result in results:
+            result.session_title, result.topic_id = facts[result.session_id]
+            result.excerpt = passages.snippet(self.asked, self.ranking.weights, result.text)
+        return results

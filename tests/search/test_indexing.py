@@ -1,0 +1,149 @@
+import threading
+from datetime import timedelta
+
+import pytest
+from django.core.cache import cache
+from django.db import connection, transaction
+from django.utils import timezone
+
+from apps.recording.models import Compaction, Message, Session
+from apps.recording.services import trash
+from apps.search import indexing, pacing, storage, tasks
+from apps.search.models import Entry, Progress
+from tests.database import tables_holding
+from tests.search.helpers import index_all, record, snippets
+
+pytestmark = pytest.mark.usefixtures("in_scope")
+
+
+def is_in_index(person, term):
+    """Also in FTS5's own pages, which share the start of a key with the key before it."""
+    while storage.scrub_slice():
+        pass
+    tables = tables_holding(storage.Keys(person.member.id)[term][2:])
+    return any(table.startswith("search_") for table in tables)
+
+
+CHANGES = {
+    "edit": lambda it, agent, id: it.patch(f"{agent.admin_path}/messages/{id}", {"content": "new"}),
+    "redact": lambda it, agent, id: it.browser.post(
+        f"/dashboard{agent.admin_path}/messages/{id}/redact", {"passage": "quince"}
+    ),
+    "delete": lambda it, agent, id: it.post(
+        f"{agent.admin_path}/messages/delete", {"message_ids": [id]}
+    ),
+    "delete session": lambda it, agent, id: trash.delete_session(it.actor, agent.session_id),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_withdrawn_words_leave_results_and_the_index(owner, agent, change):
+    message_id = agent.say("a quince tree", "other")["messages"][0]["id"]
+    index_all()
+    assert is_in_index(owner, "quinc")
+    CHANGES[change](owner, agent, message_id)
+    assert snippets(owner, "quince") == []
+    assert not is_in_index(owner, "quinc")
+    left = {"edit": ["new"], "redact": ["a <REDACTED> tree"]}
+    assert snippets(owner, "new tree") == left.get(change, [])
+
+
+def test_the_trash_is_not_searched_and_is_purged_in_batches(owner, agent, monkeypatch):
+    agent.say(*["quince"] * 5)
+    index_all()
+    owner.post(f"{agent.admin_path}/archive")
+    assert snippets(owner, "quince") == []
+    owner.browser.post(f"/dashboard{agent.admin_path}", {"archived": "false"})
+    assert len(snippets(owner, "quince")) == 5
+    Session.objects.update(archived_at=trash.LONG_AGO)
+    monkeypatch.setattr(trash, "PURGE_BATCH", 2)
+    monkeypatch.setattr(trash, "SLICE_SECONDS", 0)
+    counts = set()
+    while trash.purge_slice():
+        counts.add(Entry.objects.count())
+    assert counts == {6, 4, 2, 0}
+    assert not Progress.objects.exists()
+
+
+def test_entries_go_with_their_compaction_and_their_person(owner, agent):
+    agent.say("quince")
+    agent.post(f"{agent.path}/compact", {"summary": "medlar"})
+    index_all()
+    assert is_in_index(owner, "beside:medlar")
+    Compaction.objects.all().delete()
+    assert not is_in_index(owner, "beside:medlar")
+    type(owner.member).objects.filter(pk=owner.member.pk).delete()
+    assert not is_in_index(owner, "quinc")
+
+
+def test_gaps_and_long_messages_are_indexed_once(owner, agent):
+    stored = agent.say(*(f"quince {n} " + "x " * 400 * (n % 3) for n in range(12)))["messages"]
+    gone = [it["id"] for it in stored[2:6] + stored[-1:]]
+    owner.post(f"{agent.admin_path}/messages/delete", {"message_ids": gone})
+    while indexing.waiting_owners():
+        indexing.index_batch(owner.organisation.id, owner.member.id, 2)
+    assert Entry.objects.count() == 1 + len(snippets(owner, "quince")) == 8
+
+
+def test_a_reset_index_is_made_again(owner, agent):
+    agent.say("quince")
+    index_all()
+    indexing.reset()
+    assert (Entry.objects.count(), snippets(owner, "quince")) == (0, ["quince"])
+    index_all()
+    assert (Entry.objects.count(), snippets(owner, "quince")) == (2, ["quince"])
+
+
+def test_an_idle_sweep_is_one_query(agent, django_assert_num_queries):
+    index_all()
+    with django_assert_num_queries(1):
+        tasks.index()
+
+
+def test_a_backlog_keeps_nobody_else_waiting(owner, colleague, monkeypatch):
+    monkeypatch.setattr(indexing, "BATCH_MESSAGES", 10)
+    monkeypatch.setattr(pacing, "SLICE_SECONDS", 60)
+    monkeypatch.setattr(pacing, "is_rush", lambda: False)
+    record(owner.new_session(), ["bulk"] * 50)
+    quiet = [person.new_session() for person in (owner, colleague)]
+    for agent in quiet:
+        agent.say("quince")
+    assert pacing.index_slice()
+    assert not Session.objects.filter(pk__in=[it.session_id for it in quiet], unindexed=True)
+
+
+def test_indexing_yields_to_a_rush_until_messages_are_overdue(agent, monkeypatch):
+    monkeypatch.setattr(pacing, "RUSH_BATCH", 2)
+    monkeypatch.setattr(indexing, "BATCH_MESSAGES", 5)
+    monkeypatch.setattr(storage, "requests_served", lambda: 1000)
+    record(agent, ["bulk"] * 20)
+
+    def after(requests):
+        cache.set("search.requests", (timezone.now().timestamp() - 2, 1000 - requests, False))
+        return pacing.index_slice(), Progress.objects.get().ordinal
+
+    assert after(1000) == (False, 2)
+    assert after(10) == (True, 7)
+    Message.objects.update(created_at=timezone.now() - timedelta(hours=1))
+    assert after(1000) == (True, 9)
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one writer at a time")
+@pytest.mark.django_db(transaction=True)
+def test_a_late_commit_is_not_missed(owner, agent):
+    agent.say("first")
+    indexing.index_batch(owner.organisation.id, owner.member.id)
+    agent.say("second")
+
+    def worker():
+        indexing.index_batch(owner.organisation.id, owner.member.id)
+        connection.close()
+
+    with transaction.atomic():
+        agent.say("quince")
+        thread = threading.Thread(target=worker)
+        thread.start()
+        thread.join()
+    assert Progress.objects.get().ordinal == 2
+    index_all()
+    assert is_in_index(owner, "quinc")
