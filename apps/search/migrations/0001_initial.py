@@ -10,7 +10,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("recording", "0004_session_unindexed"),
+        ("recording", "0005_session_unindexed"),
         ("tenants", "0001_initial"),
     ]
 

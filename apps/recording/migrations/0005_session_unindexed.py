@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("recording", "0003_automatic_compactions"),
+        ("recording", "0004_branch_message"),
         ("tenants", "0001_initial"),
     ]
 
