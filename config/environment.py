@@ -93,6 +93,16 @@ def origin(name: str) -> str:
     return f"{parts.scheme}://{parts.netloc.lower()}"
 
 
+def api_base(name: str) -> str:
+    """People are shown it, so it may hold no credential."""
+    parts = url(name, "https", "http")
+    if parts and (not parts.hostname or parts.username or parts.query or parts.fragment):
+        raise ImproperlyConfigured(
+            f"{name} must be a plain address, such as https://models.example/v1."
+        )
+    return text(name).rstrip("/").removesuffix("/chat/completions")
+
+
 def require_together(*names: str) -> None:
     given = [name for name in names if text(name)]
     if given and (missing := [name for name in names if name not in given]):

@@ -51,7 +51,6 @@ urlpatterns = [
     *mandates.pages,
     *search.pages,
     *messaging.pages,
-    *compaction.pages,
     *transfers.pages,
     *erasure.pages,
     *admin.pages,

@@ -23,6 +23,8 @@ declare(
         "branch.switched": "{who} moved {count:message} out of a session's active branch",
         "branch.deleted": "{who} deleted a branch of {count:message}",
         "compaction.recorded": "{who} recorded a compaction",
+        "compaction.deleted": "{who} deleted a compaction",
+        "compaction.confirmed": "{who} kept a compaction after changing a message",
         "trash.emptied": "{who} emptied the trash",
     },
     admins=Sees.DETAILS,

@@ -33,6 +33,7 @@ api = [
     path(f"{SESSION}/review", sessions.Review.as_view()),
     path(f"{SESSION}/events", sessions.Events.as_view()),
     path(f"{SESSION}/compactions", sessions.Compactions.as_view()),
+    path(f"{SESSION}/compactions/<id:compaction_id>", sessions.OneCompaction.as_view()),
     path(f"{SESSION}/messages", agent.LegacyMessages.as_view()),
     path(f"{SESSION}/messages/delete", sessions.DeleteMessages.as_view()),
     path(f"{SESSION}/messages/<id:message_id>", sessions.OneMessage.as_view()),

@@ -1,16 +1,14 @@
-"""What stands beside a session's messages: its compactions, and its events in plain words."""
+"""A session's events, in plain words."""
 
 from datetime import datetime
 from itertools import groupby
 from typing import Any, NamedTuple
 
-import orjson
-from django.db.models.functions import Left
 from django.template.defaultfilters import pluralize
 
 from apps.audit.models import Event
 from apps.core.paging import PageQuery, page
-from apps.recording.models import Compaction, Session
+from apps.recording.models import Session
 from apps.recording.services.session_tokens import DEFAULT_NAME_ENDING
 from apps.tokens.models import Token
 
@@ -31,8 +29,12 @@ DEEDS = {
     "message.redacted": "made {count} redaction{s}",
     "message.deleted": "deleted {count} message{s}",
     "compaction.recorded": "recorded {count} compaction{s}",
+    "compaction.requested": "asked for a compaction",
+    "compaction.deleted": "deleted {count} compaction{s}",
+    "compaction.confirmed": "kept {count} compaction{s}",
+    "compaction.sent_to_model": "sent {count} passage{s} to the model",
+    "compaction.model_failed": "got no compaction from the model",
 }
-SECTIONS = ("timeline", "decisions", "requirements", "open_questions", "artifacts", "warnings")
 
 
 class Line(NamedTuple):
@@ -74,27 +76,3 @@ def _who(event: Event, session: Session, token_names: dict[str, str]) -> str:
     if event.actor_member_id:
         return "You" if event.actor_member_id == session.owner_id else "An admin"
     return "Retinue"
-
-
-def compactions(session: Session, cursor: str = "") -> dict[str, Any]:
-    rows = Compaction.objects.filter(session_id=session.id).only("created_at")
-    found, next_cursor = page(
-        rows.annotate(opening=Left("summary", 160)), PageQuery(cursor=cursor, limit=5)
-    )
-    return {"compactions": found, "next_cursor": next_cursor}
-
-
-def sections(compaction: Compaction) -> list[tuple[str, list[str]]]:
-    """Agents may put any JSON into these fields."""
-    values = ((name.replace("_", " ").capitalize(), getattr(compaction, name)) for name in SECTIONS)
-    return [
-        (title, [_as_line(item) for item in (value if isinstance(value, list) else [value])])
-        for title, value in values
-        if value
-    ]
-
-
-def _as_line(item: Any) -> str:
-    if isinstance(item, dict):
-        return "; ".join(f"{key}: {_as_line(value)}" for key, value in item.items())
-    return item if isinstance(item, str) else orjson.dumps(item).decode()

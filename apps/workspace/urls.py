@@ -1,6 +1,7 @@
 from django.urls import path
 
 from apps.workspace.views import (
+    compactions,
     dashboard,
     inbox,
     messages,
@@ -15,6 +16,7 @@ from apps.workspace.views import (
 
 SESSION = "dashboard/sessions/<id:session_id>"
 MESSAGE = f"{SESSION}/messages/<id:message_id>"
+COMPACTION = f"{SESSION}/compactions/<id:compaction_id>"
 TOPIC = "dashboard/topics/<id:topic_id>"
 
 pages = [
@@ -25,8 +27,11 @@ pages = [
     path(SESSION, organising.change_session, name="change-session"),
     path(f"{SESSION}/news", dashboard.news, name="news"),
     path(f"{SESSION}/events", dashboard.older_events, name="older-events"),
-    path(f"{SESSION}/compactions", dashboard.older_compactions, name="older-compactions"),
-    path(f"{SESSION}/compactions/<id:compaction_id>", dashboard.compaction, name="compaction"),
+    path(f"{SESSION}/compactions", compactions.older, name="older-compactions"),
+    path(f"{SESSION}/compact", compactions.ask, name="request-compaction"),
+    path(COMPACTION, compactions.one, name="compaction"),
+    path(f"{COMPACTION}/delete", compactions.delete, name="delete-compaction"),
+    path(f"{COMPACTION}/confirm", compactions.confirm, name="confirm-compaction"),
     path(f"{SESSION}/messages", messages.further, name="further-messages"),
     path(f"{SESSION}/delete-messages", messages.delete, name="delete-messages"),
     path(MESSAGE, messages.whole, name="whole-message"),
@@ -50,6 +55,7 @@ pages = [
     path("trash/empty", trash.empty, name="empty-trash"),
     path("settings", settings.page, name="settings"),
     path("settings/time-zone", settings.set_time_zone, name="set-time-zone"),
+    path("settings/compaction", compactions.choose_model, name="choose-compaction-model"),
     path("settings/admin-token", settings.set_admin_token, name="set-admin-token"),
     path("settings/tokens", settings.mint_token, name="mint-personal-token"),
     path("settings/tokens/<id:token_id>/revoke", settings.revoke_token, name="revoke-token"),

@@ -36,8 +36,8 @@ poller.addEventListener("htmx:beforeSwap", ({ detail }) => {
 });
 // Unchanged compactions keep their place, with any older ones that were loaded.
 document.addEventListener("htmx:oobBeforeSwap", ({ detail }) => {
-  const newest = (detail.fragment.firstElementChild ?? {}).dataset?.newest;
-  if (detail.target.id === "compactions" && newest === detail.target.dataset.newest) detail.shouldSwap = false;
+  const state = (detail.fragment.firstElementChild ?? {}).dataset?.state;
+  if (detail.target.id === "compactions" && state === detail.target.dataset.state) detail.shouldSwap = false;
 });
 toEnd.addEventListener("click", scrollToEnd);
 scroller.addEventListener("scroll", () => distanceToEnd() < 40 && (toEnd.hidden = true));

@@ -71,6 +71,7 @@ DEED = _any_of(
 )
 SELF = _any_of("i|my|we|our")
 NUMBER = _any_of(r"\d[\w.,:]*|two|three|four|five|six|seven|eight|nine|ten|first|second|third")
+NARRATION = _any_of(r"(?:now |first,? )?(?:let me|i'll (?:start|look|check|read|now)|i can see)")
 # It cannot be understood without the sentence before.
 REFERS_BACK = re.compile(r"(?:it|its|that|they|he|she|this (?:is|was|means)|those|these|so)\b")
 PLEASANTRIES = frozenset(

@@ -14,8 +14,7 @@ SUMMARY_POINTS = 3
 SHORT = 100  # Added to each length, or fragments would outrank whole facts.
 LISTS = ("timeline", "decisions", "requirements", "open_questions", "artifacts", "warnings")
 
-_SOURCE = re.compile(r"(.*) \[([a-z ,]*#\d+(?:, [a-z ]*#\d+)*)\]", re.DOTALL)
-_ORDINAL = re.compile(r"#(\d+)")
+_SOURCE = re.compile(r"(.*) \[([a-z ]*#\d{1,9}(?:, [a-z ]*#\d{1,9})*)\]", re.DOTALL)
 
 
 def line(point: Point) -> str:
@@ -23,10 +22,12 @@ def line(point: Point) -> str:
     return f"{point.text} [{point.role} #{point.ordinal}{agreed}]"
 
 
-def read_line(text: str) -> tuple[str, list[int]]:
-    """A line's words, and the ordinals of its messages."""
+def read_line(text: str) -> tuple[str, dict[int, str]]:
+    """A line's words, and how it cites each of its messages, by ordinal."""
     found = _SOURCE.fullmatch(text)
-    return (found[1], [int(it) for it in _ORDINAL.findall(found[2])]) if found else (text, [])
+    if not found:
+        return text, {}
+    return found[1], {int(it.partition("#")[2]): it for it in found[2].split(", ")}
 
 
 def best(points: Sequence[Point], *, room: int, binding_room: int = 0) -> list[Point]:
@@ -63,7 +64,7 @@ def set_out(points: Sequence[Point], positions: Mapping[int, int]) -> dict[str, 
     ordered = sorted(points, key=lambda it: (positions[it.ordinal], it.place))
     facts = [it for it in points if it.section == "timeline"]
     leading = [it for it in points if it.section == OPENING] + facts
-    summary = set((leading or points)[:SUMMARY_POINTS])
+    summary = set((leading or list(points))[:SUMMARY_POINTS])
     sections: dict[str, list[str]] = {name: [] for name in LISTS}
     for point in ordered:
         if point not in summary:

@@ -15,7 +15,6 @@ SPEAKERS = ("user", "assistant", "correction")
 class Said(NamedTuple):
     ordinal: int
     role: str
-    kind: str
     text: str
 
 
@@ -46,7 +45,7 @@ class Reader:
             if said.role in SPEAKERS:
                 self._listen(said)
                 self._collect(said, cues.ARTIFACT.findall(said.text), worth=1)
-            elif said.kind == "tool_call" and cues.WRITES.match(said.text):
+            elif cues.WRITES.match(said.text):
                 self._collect(said, cues.WRITTEN.findall(said.text), worth=3)
         return self.points + self.unanswered
 
@@ -136,7 +135,8 @@ def _passages(message: str) -> Iterator[Sentence]:
 def _is_filler(plain: str) -> bool:
     content = set(words(plain)) - STOP_TERMS
     pleasantries = len(content & cues.PLEASANTRIES)
-    return pleasantries > 0 and len(content) <= 4 * pleasantries and not cues.TIME.search(plain)
+    is_polite = len(content) <= 4 * pleasantries and not cues.TIME.search(plain)
+    return is_polite or bool(cues.NARRATION.match(plain))
 
 
 def _is_sober(plain: str) -> bool:

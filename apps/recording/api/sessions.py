@@ -19,7 +19,7 @@ from apps.recording.api import answers, export
 from apps.recording.api.agent import compaction_rows, ingested_fields
 from apps.recording.formats.conversation import Unparseable
 from apps.recording.models import Session
-from apps.recording.services import ingest, messages, sessions, trash
+from apps.recording.services import compactions, ingest, messages, sessions, trash
 from apps.tenants.scope import scope
 from apps.tokens.endpoint import TokenEndpoint
 from apps.tokens.scopes import MANAGE, READ, RECORD
@@ -104,6 +104,13 @@ class Compactions(TokenEndpoint):
         """Newest first."""
         found = read_session(self.actor, session_id).compactions.order_by("-created_at", "-pk")
         return {"compactions": compaction_rows(list(found))}
+
+
+class OneCompaction(TokenEndpoint):
+    @Operation(name="delete_compaction", answer=Deleted, scope=MANAGE)
+    def delete(self, session_id: str, compaction_id: str) -> Answer:
+        compactions.delete(self.actor, session_id, compaction_id)
+        return {"success": True, "id": compaction_id, "deleted": True}
 
 
 class OneMessage(TokenEndpoint):

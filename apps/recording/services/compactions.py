@@ -1,37 +1,72 @@
+from typing import Any
+
 import orjson
 from django.db import transaction
 
 from apps.audit import services as audit
+from apps.core.errors import NotFound
 from apps.recording.access import OpenSession, access_session, session_in_trash
-from apps.recording.models import Compaction
+from apps.recording.models import Compaction, Session
 from apps.recording.payloads import NewCompaction
 from apps.recording.services.cleaning import MAX_NAME, Cleaner, Fingerprints
 from apps.tenants.actors import Actor
 
 
 def draft(actor: Actor, session: OpenSession, given: NewCompaction, cleaner: Cleaner) -> Compaction:
-    fields = {name: cleaner.json(value) for name, value in given}
-    fields |= {name: fields[name][:MAX_NAME] for name in ("provider", "base_model")}
+    return build(actor, session.id, {name: cleaner.json(value) for name, value in given})
+
+
+def build(actor: Actor, session_id: str, fields: dict[str, Any]) -> Compaction:
+    """From fields that are already clean."""
+    fields = fields | {name: fields[name][:MAX_NAME] for name in ("provider", "base_model")}
     text = orjson.dumps(fields, option=orjson.OPT_SORT_KEYS).decode()
     return Compaction(
         organisation_id=actor.organisation_id,
-        session_id=session.id,
-        fingerprint=Fingerprints(actor, session.id).of("compaction", text),
+        session_id=session_id,
+        fingerprint=Fingerprints(actor, session_id).of("compaction", text),
         **fields,
     )
 
 
 @transaction.atomic
 def store(actor: Actor, compaction: Compaction) -> Compaction:
-    session = compaction.session = access_session(actor, compaction.session_id, lock=True)
+    session = access_session(actor, compaction.session_id, lock=True)
     if session.archived:
         raise session_in_trash()
+    return save(actor, session, compaction)
+
+
+def save(actor: Actor, session: Session, compaction: Compaction) -> Compaction:
+    """The session is locked."""
+    compaction.session = session
     compaction.save(force_insert=True)
+    _record(actor, session, compaction.id, "compaction.recorded")
+    return compaction
+
+
+@transaction.atomic
+def delete(actor: Actor, session_id: str, compaction_id: str) -> None:
+    session = access_session(actor, session_id, lock=True)
+    if not session.compactions.filter(pk=compaction_id).delete()[0]:
+        raise NotFound("compaction")
+    _record(actor, session, compaction_id, "compaction.deleted")
+
+
+@transaction.atomic
+def confirm(actor: Actor, session_id: str, compaction_id: str) -> None:
+    """The person read it after changing a message, and keeps it."""
+    session = access_session(actor, session_id, lock=True)
+    if not session.compactions.filter(pk=compaction_id).update(outdated=False):
+        raise NotFound("compaction")
+    _record(actor, session, compaction_id, "compaction.confirmed")
+
+
+def _record(actor: Actor, session: Session, compaction_id: str, action: str) -> None:
     audit.record(
         actor,
-        "compaction.recorded",
-        compaction.id,
+        action,
+        compaction_id,
+        person_id=session.owner_id,
         session_id=session.id,
         topic_id=session.topic_id,
     )
-    return compaction

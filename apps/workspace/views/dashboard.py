@@ -8,14 +8,12 @@ from django.shortcuts import redirect, render
 from pydantic import BaseModel, Field
 
 from apps.accounts.pages import PersonRequest, person_page
-from apps.core import markdown
-from apps.core.errors import NotFound
 from apps.core.http import base_url
 from apps.core.payloads import validate
 from apps.recording.access import access_session, own_sessions, read_session, readable_topic
 from apps.recording.models import Session
 from apps.recording.services.trash import purge_date
-from apps.workspace import activity, forms, reading, tree
+from apps.workspace import activity, compactions, forms, reading, tree
 
 Number = Field(0, ge=0, lt=2**31)
 
@@ -49,7 +47,7 @@ def session_context(request: PersonRequest, session: Session) -> dict[str, Any]:
 def _beside(context: dict[str, Any]) -> dict[str, Any]:
     session = context["session"]
     return {
-        "summaries": activity.compactions(session),
+        "summaries": compactions.listed(session),
         "activity": activity.events(session) if context["is_mine"] else None,
     }
 
@@ -120,22 +118,3 @@ def older_events(request: PersonRequest, session_id: str) -> HttpResponse:
     found = activity.events(session, request.GET.get("cursor", ""))
     context = session_context(request, session) | {"activity": found}
     return render(request, "workspace/events.html", context)
-
-
-@person_page("GET")
-def older_compactions(request: PersonRequest, session_id: str) -> HttpResponse:
-    session = read_session(request.actor, session_id)
-    found = activity.compactions(session, request.GET.get("cursor", ""))
-    context = session_context(request, session) | {"summaries": found}
-    return render(request, "workspace/compactions.html", context)
-
-
-@person_page("GET")
-def compaction(request: PersonRequest, session_id: str, compaction_id: str) -> HttpResponse:
-    found = read_session(request.actor, session_id).compactions.filter(pk=compaction_id).first()
-    if found is None:
-        raise NotFound("compaction")
-    context = {"compaction": found, "summary": markdown.render(found.summary)}
-    return render(
-        request, "workspace/compaction.html", context | {"sections": activity.sections(found)}
-    )

@@ -10,6 +10,7 @@ from django.utils.safestring import SafeString
 
 from apps.accounts import sign_in
 from apps.accounts.pages import PersonRequest, person_page
+from apps.compaction.services import wishes
 from apps.core.paging import PageQuery
 from apps.core.paging import page as page_of
 from apps.tenants.actors import EVERY_SCOPE
@@ -31,6 +32,7 @@ def page(request: PersonRequest) -> HttpResponse:
     own = Token.objects.filter(member=request.member, source="").exclude(kind=Kind.SESSION)
     found, next_cursor = page_of(own, PageQuery(cursor=request.GET.get("cursor", ""), limit=30))
     context = {
+        "compaction": wishes.model_settings(request.member.id),
         "zone_options": _zone_options(),
         "admin_token": admin_token.current(request.member.id),
         "admin_token_is_fixed": admin_token.is_set_by_environment(request.member),
