@@ -10,7 +10,7 @@ from apps.constitutions.protocol import multiline
 from apps.constitutions.protocol.documents import Style
 from tests.consent.helpers import PROFILE, events, give
 from tests.constitutions.helpers import ask, publish, rule
-from tests.people import Agent, Api
+from tests.people import Agent, Api, dialogue
 
 HOUSE = ["house_honesty", "house_remit", "house_discretion"]
 
@@ -52,6 +52,8 @@ def test_a_session_token_gets_rules_care_and_its_own_memory(owner):
     assert (answer["protection_level"], answer["style"]) == ("elevated", {"brevity": True})
     assert [it["content"] for it in memory["messages"]] == ["How hot?", "Cone ten."]
     assert memory["compaction"]["decisions"] == ["Reduce from cone 010"]
+    stored = agent.get(f"{agent.path}/compactions")["compactions"][0]
+    assert memory["compaction"]["created_at"] == stored["created_at"]
     assert prompt.endswith('user: "How hot?"\nassistant: "Cone ten."')
     assert all(it in prompt for it in ("Be brief.", "elevated", "a celadon", "cone 010"))
     for word in ("teapot", "Another session", "An old summary", "pressured", "urgency"):
@@ -154,6 +156,14 @@ def test_the_budget_drops_old_messages_first_and_never_a_rule(agent):
         assert all(it["rule"] in prompt for it in answer["constitution"]["rules"])
         assert answer["budget"]["exceeded"] == (tokens_in(prompt) > budget) == (budget == 1)
     assert 50 == counts[0] > counts[1] > counts[2] > counts[3] >= counts[4] == 0
+
+
+def test_messages_are_found_behind_tool_traffic_and_in_reading_order(agent):
+    said = ["One", "Two", "Three", "Four", "Five", "Six"]
+    agent.say(*said[2:])
+    assert agent.ingest({"messages": dialogue(*said)})["imported"]["messages"] == 2
+    agent.ingest({"messages": [{"role": "tool", "content": str(n)} for n in range(250)]})
+    assert [it["content"] for it in brief(agent)["memory"]["messages"]] == said
 
 
 def test_a_long_last_message_is_cut_short(agent):
@@ -295,5 +305,5 @@ def test_discovery_and_the_three_prompts_lead_to_the_brief(owner, agent):
 def test_more_messages_cost_no_more_queries(agent, django_assert_max_num_queries):
     agent.say(*map(str, range(50)))
     brief(agent)
-    with django_assert_max_num_queries(3):  # Token, messages, compaction.
+    with django_assert_max_num_queries(2):  # The token, and the memory.
         assert len(brief(agent)["memory"]["messages"]) == 50

@@ -19,14 +19,8 @@ DETAILS = ("decisions", "requirements", "open_questions", "warnings", "timeline"
 
 Row = dict[str, Any]
 
-# Tool traffic and injected context are left out: the second holds earlier briefs.
-RECENT = """
-    SELECT id, ordinal, role, content FROM recording_message
-    WHERE session_id = %s AND organisation_id = %s AND position > %s
-        AND role IN ('user', 'assistant')
-    ORDER BY position DESC LIMIT %s"""
 LATEST_OF_EACH = f"""
-    SELECT latest.id, session.id, session.title, latest.created_at, latest.summary,
+    SELECT 0, 0, latest.id, session.id, session.title, latest.created_at, latest.summary,
         {", ".join(f"CAST(latest.{name} AS TEXT)" for name in DETAILS)}
     FROM recording_session session
     JOIN recording_compaction latest ON latest.id = (
@@ -40,7 +34,16 @@ OF_TOPIC = f"""{LATEST_OF_EACH} AND session.topic_id = %s AND session.id <> %s
         AND (%s OR session.started_by_id = %s OR EXISTS (
             SELECT 1 FROM recording_topicgrant WHERE token_id = %s AND topic_id = %s))
     ORDER BY latest.created_at DESC, latest.id DESC LIMIT {TOPIC_COMPACTIONS}"""
-OF_BOTH = f"{OF_SESSION} UNION ALL SELECT * FROM ({OF_TOPIC}) others"
+# Tool traffic and injected context are left out: the second holds earlier briefs.
+RECENT = f"""
+    SELECT position, ordinal, id, '', role, CAST(NULL AS timestamptz), content
+        {", NULL" * len(DETAILS)}
+    FROM recording_message WHERE session_id = %s AND organisation_id = %s AND position > %s
+        AND role IN ('user', 'assistant')
+    ORDER BY position DESC LIMIT {MESSAGES}"""
+# One round trip. A row without a position is a compaction.
+SESSION_ALONE = f"{OF_SESSION} UNION ALL SELECT * FROM ({RECENT}) recent"
+WITH_TOPIC = f"{SESSION_ALONE} UNION ALL SELECT * FROM ({OF_TOPIC}) others"
 
 
 class Memory(NamedTuple):
@@ -72,24 +75,28 @@ class Memory(NamedTuple):
 
 
 def recall(actor: Actor, session: OpenSession, *, whole_topic: bool) -> Memory:
-    database, organisation_id = Database(), actor.organisation_id
+    database, organisation_id, topic_id = Database(), actor.organisation_id, session.topic_id
+    statement, topic = SESSION_ALONE, list[Any]()
+    if whole_topic and topic_id:
+        reach = (actor.may(scopes.HISTORY), actor.party_id, actor.token_id, topic_id)
+        statement, topic = WITH_TOPIC, [organisation_id, topic_id, session.id, *reach]
+    rows: list[tuple[Any, ...]] = []
 
     def fetch(span: int) -> list[tuple[Any, ...]]:
-        after = max(session.last_ordinal - span, 0)
-        return database.fetch(RECENT, (session.id, organisation_id, after, MESSAGES))
+        recent = (session.id, organisation_id, max(session.last_ordinal - span, 0))
+        rows[:] = database.fetch(statement, (organisation_id, session.id, *recent, *topic))
+        return [it for it in rows if it[0]]
 
-    recent = storage.nearest(fetch, count=MESSAGES, furthest=session.last_ordinal)
-    statement, wanted = OF_SESSION, list[Any]([organisation_id, session.id])
-    if whole_topic and session.topic_id:
-        reach = (actor.may(scopes.HISTORY), actor.party_id, actor.token_id, session.topic_id)
-        statement = OF_BOTH
-        wanted += [organisation_id, session.topic_id, session.id, *reach]
-    found = map(_compaction, database.fetch(statement, wanted))
+    messages = storage.nearest(fetch, count=MESSAGES, furthest=session.last_ordinal)
+    found = (_compaction(it[2:]) for it in rows if not it[0])
     newest_first = sorted(found, key=itemgetter("created_at", "id"), reverse=True)
     return Memory(
         next((it for it in newest_first if it["session_id"] == session.id), None),
         tuple(it for it in newest_first if it["session_id"] != session.id),
-        tuple({"id": id, "ordinal": n, "role": by, "content": text} for id, n, by, text in recent),
+        tuple(
+            {"id": it[2], "ordinal": it[1], "role": it[4], "content": it[6]}
+            for it in sorted(messages, key=itemgetter(0), reverse=True)
+        ),
     )
 
 
