@@ -42,7 +42,7 @@ def loads(text: str, warnings: list[str]) -> Any:
             f"The JSON is broken at line {error.lineno}, column {error.colno}: {error.msg}.",
             "Send valid JSON, with quotes and line breaks inside strings escaped.",
         ) from None
-    refuse_deep_nesting(value)
+    _refuse_deep_nesting(value)
     return value
 
 
@@ -91,7 +91,7 @@ def refuse_too_many_values(text: str) -> None:
         )
 
 
-def refuse_deep_nesting(value: Any) -> None:
+def _refuse_deep_nesting(value: Any) -> None:
     level: list[Any] = [[value]]
     for _ in range(MAX_DEPTH + 1):
         level = [

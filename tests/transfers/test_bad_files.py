@@ -1,9 +1,13 @@
+import io
 import json
 import zipfile
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from apps.recording.formats import streams
+from apps.recording.formats.exports.chat import Unreadable
 from apps.recording.models import Session
 from apps.transfers.importing import jobs, unpacking
 from apps.transfers.models import Chunk, Import
@@ -83,11 +87,37 @@ def test_one_bad_conversation_never_stops_the_rest(owner, monkeypatch):
 
 def test_a_zip_as_downloaded_gives_its_parts_in_order_and_nothing_else(owner):
     parts = {f"x/conversations-{n}.json": [chatgpt(["Q"], id=n, title=str(n))] for n in (10, 9)}
-    litter = {"__MACOSX/x/conversations-9.json": GOOD, "x/file-1.txt": "User: a\nAssistant: b"}
+    litter = {
+        "__MACOSX/x/conversations-9.json": GOOD,
+        f"x/file-{'A' * 22}-a.txt": "User: a\nAssistant: b",
+    }
     upload = zipped({"Activity/Conversations.zip": zipped(parts | litter), "report.html": "<html>"})
     report = imported(owner, upload)
     assert [it["title"] for it in report["sessions"]] == ["9", "10"]
-    assert (report["skipped"], report["failures"]) == ([], [])
+    assert [it["reason"] for it in report["skipped"]] == [
+        "It is a file that was attached to a chat."
+    ]
+
+
+def test_a_zip_of_several_kinds_gives_them_all(owner):
+    files = {
+        "a/conversations.json": GOOD,
+        "b.md": "User: b\nAssistant: c",
+        "c.zip": zipped({"c": "User: c"}),
+    }
+    report = imported(owner, zipped(files | {"d.py": 'print({"role": "user"})'}))
+    assert [it["title"] for it in report["sessions"]] == ["A chat", "b", "c"]
+
+
+@given(st.integers(0, len(ZIP) - 1), st.integers(0, 255))
+def test_no_damage_to_a_zip_is_a_server_error(at, byte):
+    file = io.BytesIO(ZIP[:at] + bytes([byte]) + ZIP[at + 1 :])
+    try:
+        with unpacking.contents("export.zip", file) as contents:
+            read = b"".join(unpacking.as_utf8(contents.files[0]))
+    except Unreadable:
+        return
+    assert json.loads(read) == GOOD
 
 
 def test_text_without_speakers_is_kept_whole_but_a_table_is_not(owner):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import orjson
@@ -16,13 +17,16 @@ MAX_SKIPPED = 512 * 1024 * 1024
 MAX_OPEN_BRACKETS = 50_000
 WINDOW = 256 * 1024
 
-_STRING = rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
+# The first form is several times faster, and serves unless a backslash comes before a quote.
+_STRING = rb'"[^"]*+(?<!\\)"|"[^"\\]*+(?:\\.[^"\\]*+)*+"'
+_BETWEEN = rb'[^\[\]{}"]*+'
+_DEEPEST_WRITTEN = 255  # By orjson.
 
 
 def _balanced(depth: int) -> bytes:
     """Text whose brackets all close. One match of it spares a loop over each in Python."""
     inner = rb"|[\[{]" + _balanced(depth - 1) + rb"[\]}]" if depth else b""
-    return rb'(?:[^\[\]{}"]++|' + _STRING + inner + rb")*+"
+    return _BETWEEN + b"(?:(?:" + _STRING + inner + b")" + _BETWEEN + b")*+"
 
 
 _BALANCED = re.compile(_balanced(5), re.DOTALL)
@@ -160,11 +164,10 @@ def load(raw: bytes, warnings: list[str]) -> Any:
     """As `jsontext.loads`, but most records are spared decoding, which can quadruple them."""
     is_small = len(raw) < jsontext.MAX_VALUES or sum(map(raw.count, b",[{")) < jsontext.MAX_VALUES
     if is_small and rb"\u0000" not in raw:
-        try:
-            value = orjson.loads(raw)
-        except orjson.JSONDecodeError:
-            pass
-        else:
-            jsontext.refuse_deep_nesting(value)
+        with suppress(orjson.JSONDecodeError, orjson.JSONEncodeError):
+            value = wrapped = orjson.loads(raw)
+            for _ in range(_DEEPEST_WRITTEN - jsontext.MAX_DEPTH):
+                wrapped = [wrapped]
+            orjson.dumps(wrapped)  # Fails if it is too deep, in a tenth of the time of a walk.
             return value
     return jsontext.loads(decode(raw, warnings), warnings)

@@ -56,6 +56,24 @@ def store(actor: Actor, session: OpenSession, branches: Sequence[Branch]) -> Non
 
     A turn that is stored already keeps its text, and takes the place that it has here.
     """
+    store_for_each(actor, [(session, branches)])
+
+
+def store_for_each(actor: Actor, given: Sequence[tuple[OpenSession, Sequence[Branch]]]) -> None:
+    rows = []
+    for session, branches in given:
+        rows += _drafts(actor, session, branches)
+        record(actor, session, "branch.stored", sum(len(it.turns) for it in branches))
+    BranchMessage.objects.bulk_create(
+        rows,
+        batch_size=500,
+        update_conflicts=True,
+        unique_fields=["session", "source_key"],
+        update_fields=["branch", "follows", "position"],
+    )
+
+
+def _drafts(actor: Actor, session: OpenSession, branches: Sequence[Branch]) -> list[BranchMessage]:
     cleaner, keyed = Cleaner(session), Fingerprints(actor, session.id)
     rows = []
     for follows, turns in branches:
@@ -73,14 +91,7 @@ def store(actor: Actor, session: OpenSession, branches: Sequence[Branch]) -> Non
             )
             for position, turn in enumerate(turns, 1)
         ]
-    BranchMessage.objects.bulk_create(
-        rows,
-        batch_size=500,
-        update_conflicts=True,
-        unique_fields=["session", "source_key"],
-        update_fields=["branch", "follows", "position"],
-    )
-    record(actor, session, "branch.stored", len(rows))
+    return rows
 
 
 @transaction.atomic

@@ -42,9 +42,11 @@ def portion(turns: Sequence[Turn]) -> int:
     return min(len(turns), MAX_TURNS)
 
 
-def merge(actor: Actor, row: Session, chat: Chat, *, imported_until: int) -> Merged:
+def merge(
+    actor: Actor, row: Session, chat: Chat, *, imported_until: int, in_portions: bool
+) -> Merged:
     """The session is locked. Ordinals above `imported_until` were not from an export."""
-    return _Merge(actor, row, chat, imported_until).run()
+    return _Merge(actor, row, chat, imported_until).run(in_portions)
 
 
 class _Merge:
@@ -72,7 +74,7 @@ class _Merge:
         rows = self.rows(table)
         return rows.filter(source_key__in=self.in_file) if self.chat.is_stretch else rows
 
-    def run(self) -> Merged:
+    def run(self, in_portions: bool) -> Merged:
         chat = self.chat
         stored = self.live.keys() | self.aside.keys()
         if not chat.is_stretch and self.in_file <= self.known and not stored <= self.in_file:
@@ -84,7 +86,8 @@ class _Merge:
         places = alignment.places(pairs, len(self.active))
         arrivals = {at: before for at, before in places.items() if self.active[at] not in stay_out}
         set_aside = self.set_aside(self.leaving(pairs, arrivals))
-        taken = list(arrivals)[: portion([chat.turns[at] for at in arrivals])]
+        count = portion([chat.turns[at] for at in arrivals]) if in_portions else None
+        taken = list(arrivals)[:count]
         if taken:
             self.add({at: arrivals[at] for at in taken})
         unchanged = len(chat.turns) - len(arrivals)

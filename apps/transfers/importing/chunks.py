@@ -1,9 +1,9 @@
 """An upload in the database. It holds secrets that no hook has seen yet, so it is encrypted."""
 
 import time
-import zlib
 from functools import lru_cache
 
+import zstandard
 from django.db import transaction
 from django.utils import timezone
 
@@ -20,11 +20,11 @@ class Gone(Exception):
 
 
 def seal(job: Import, data: bytes | bytearray) -> bytes:
-    return keys.encrypt(_key(job), zlib.compress(data, 1))
+    return keys.encrypt(_key(job), zstandard.compress(data, 1))
 
 
 def unseal(job: Import, sealed: bytes | memoryview) -> bytes:
-    return zlib.decompress(keys.decrypt(_key(job), sealed))
+    return zstandard.decompress(keys.decrypt(_key(job), sealed))
 
 
 def _key(job: Import) -> bytes:

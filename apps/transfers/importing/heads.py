@@ -65,7 +65,8 @@ class Head:
         known = (it for mark, it in SIGNATURES.items() if self.start.startswith(mark))
         sample = self.text[:4096]
         controls = sum(character < "\t" or "\x0e" <= character < "\x1b" for character in sample)
-        is_text = controls <= max(3, len(sample) // 50) and (controls < len(sample) or not sample)
+        is_guessed = self.encoding.endswith(("-le", "-be")) and not sample[:2].isascii()
+        is_text = controls <= max(3, len(sample) // 50) and not is_guessed
         return next(known, "" if is_text else "a binary file")
 
     @cached_property

@@ -86,7 +86,8 @@ class Known:
         shorter = [it for key in identity.keys for it in self.by_key.get(key, ())]
         alike = self.by_opening[identity.opening]
         longer = [it for it in alike if bytes(it.trail).startswith(identity.trail)]
-        for origin in (*shorter, *longer):
+        same = self.by_key.get(identity.keys[0], [])
+        for origin in (*same, *longer, *shorter):
             is_anothers = origin.key != identity.keys[0] and origin.key in self.exact
             if origin.last_job != self.job.id and not is_anothers:
                 return origin

@@ -1,11 +1,12 @@
 """Works through imports in slices. A person's imports run one at a time, oldest first."""
 
+import gc
 import logging
 import time
 from datetime import timedelta
 from typing import NamedTuple
 
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import IntegrityError, InterfaceError, OperationalError, transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
@@ -53,10 +54,13 @@ def run_slice(ticket: Ticket) -> Ticket | None:
         with transaction.atomic():
             mine.update(attempts=F("attempts") + 1, touched_at=timezone.now())
             job = mine.first()
+        gc.disable()  # Parsed JSON has no cycles, yet sets off one collection after another.
         try:
             return ticket._replace(steps=job.steps) if job and _advance(job) else None
         except chunks.Gone:
             return None
+        finally:
+            gc.enable()
 
 
 def _advance(job: Import) -> bool:
@@ -87,8 +91,8 @@ def _step(work: Work) -> str:
         kinds.named(work.file.kind).step(work)
     except Refusal as refusal:
         return jobs.explained(refusal)
-    except (chunks.Gone, OperationalError, InterfaceError):
-        raise  # The sweep tries again.
+    except (chunks.Gone, OperationalError, InterfaceError, IntegrityError):
+        raise  # The sweep tries again. A key breaks if the person deletes its row meanwhile.
     except Exception:
         logger.exception("Import %s failed", work.job.id)
         return "The server failed to read it. Its log says why."

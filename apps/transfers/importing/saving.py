@@ -13,11 +13,11 @@ from apps.constitutions import policy
 from apps.core.errors import Refusal
 from apps.core.text import single_line
 from apps.recording.access import OpenSession, access_session
-from apps.recording.formats.exports.chat import Chat
+from apps.recording.formats.exports.chat import Branch, Chat
 from apps.recording.models import Session, Topic, TopicBinding
 from apps.recording.payloads import MAX_CONTENT, MAX_SESSION_TITLE
 from apps.recording.services import branches, changes, merging, messages, titles
-from apps.recording.services.cleaning import Cleaner
+from apps.recording.services.cleaning import MAX_NAME, Cleaner
 from apps.recording.services.merging import Merged
 from apps.transfers.importing import jobs, notes
 from apps.transfers.importing.origins import Digests, Identity, Known
@@ -40,6 +40,7 @@ class Problem:
     place: str
     reason: str
     title: str = ""
+    session: Session | None = None
 
 
 @dataclass
@@ -56,8 +57,8 @@ class Arrival:
 class Batch:
     """`read` and `fail` need no lock. `save` commits the step.
 
-    A chat that takes several steps must be the last of its batch. `state["open"]` then holds its
-    session and its line of the report.
+    Only the last chat of a batch may take several steps. `state["open"]` then holds its session
+    and its line of the report.
     """
 
     def __init__(self, work: Work) -> None:
@@ -65,6 +66,7 @@ class Batch:
         self.digests = Digests(work.job)
         self.items: list[Arrival | Problem] = []
         self.turns = 0
+        self.new_branches: list[tuple[OpenSession, list[Branch]]] = []
         self.open: tuple[str, int] | None = work.state.get("open")
         topics = Topic.objects.filter(pk=self.job.topic_id, archived_at=None)
         self.topic = topics.first() if self.job.topic_id else None
@@ -100,7 +102,7 @@ class Batch:
         if chat.is_empty and self.open is None:
             self.skip(place, "It has no messages.")
             return
-        _name_turns(chat)
+        _make_storable(chat)
         said = (turn.content for turn in chat.turns if turn.role == "user")
         title = single_line((chat.title.strip() or next(said, ""))[:MAX_CONTENT])
         identity = Identity(chat, self.digests)
@@ -126,7 +128,9 @@ class Batch:
             new = list({it.pk: it for _, it in plans if it and it._state.adding}.values())
             Session.objects.bulk_create(origin.session for origin in new)
             is_whole = all([self._store(*plan) for plan in plans])  # noqa: C419
+            self._store_branches()
             Origin.objects.bulk_create(new)
+            self.work.state["is_repeat"] = not is_whole
             if not is_whole:
                 again()
                 self.work.is_last = False
@@ -148,7 +152,7 @@ class Batch:
         session = origin.session if origin else self._draft(item.chat)
         if session.archived:
             reason = "Its session is in the trash. Restore or delete that, and import again."
-            return Problem(Outcome.SKIPPED, item.place, reason, session.title), None
+            return Problem(Outcome.SKIPPED, item.place, reason, session=session), None
         item.is_same = bool(origin and origin.shape == item.identity.shape)
         if not item.is_same and (problem := self._clean(item, session)):
             return problem, None
@@ -199,7 +203,7 @@ class Batch:
     def _store(self, item: Arrival | Problem, origin: Origin | None) -> bool:
         """Says whether all of it is stored."""
         if isinstance(item, Problem):
-            self.work.report(item.outcome, place=item.place, reason=item.reason, title=item.title)
+            self.work.report(**vars(item))
             return True
         assert origin
         if item.is_new:
@@ -209,10 +213,13 @@ class Batch:
             if item.identity.trail:
                 Origin.objects.filter(pk=origin.pk).update(last_job=self.job.id)
         else:
+            self._store_branches()  # A chat may be in one batch twice.
             try:
                 merged = self._update(item, origin)
             except Refusal as refusal:
-                return self._store(Problem(Outcome.FAILED, item.place, refusal.message), None)
+                return self._store(
+                    Problem(Outcome.FAILED, item.place, jobs.explained(refusal)), None
+                )
             outcome = Outcome.UPDATED if merged.added or merged.set_aside else Outcome.UNCHANGED
         self._report(outcome, origin, merged)
         return merged.is_whole
@@ -220,19 +227,29 @@ class Batch:
     def _create(self, item: Arrival, origin: Origin) -> Merged:
         chat, session = item.chat, self._opened(origin.session)
         changes.record(self.actor, origin.session, "created")
-        count = merging.portion(chat.turns)
+        count = merging.portion(chat.turns) if item is self.items[-1] else len(chat.turns)
         if count:
             messages.append(self.actor, session, chat.turns[:count])
         if chat.branches:
-            branches.store(self.actor, session, chat.branches)
+            self.new_branches.append((session, chat.branches))
         is_whole = count == len(chat.turns)
         origin.imported_until, origin.shape = count, item.identity.shape if is_whole else None
         return Merged(count, 0, sum(len(it.turns) for it in chat.branches), is_whole)
 
+    def _store_branches(self) -> None:
+        branches.store_for_each(self.actor, self.new_branches)
+        self.new_branches = []
+
     @transaction.atomic
     def _update(self, item: Arrival, origin: Origin) -> Merged:
         session = access_session(self.actor, origin.session_id, lock=True)
-        merged = merging.merge(self.actor, session, item.chat, imported_until=origin.imported_until)
+        merged = merging.merge(
+            self.actor,
+            session,
+            item.chat,
+            imported_until=origin.imported_until,
+            in_portions=item is self.items[-1],
+        )
         if merged.added:
             origin.imported_until = session.last_ordinal + merged.added
         if merged.is_outdated:
@@ -252,7 +269,6 @@ class Batch:
         work = self.work
         work.counts["messages_in_other_branches"] += merged.set_aside
         unchanged = 0 if work.state.get("is_repeat") else merged.unchanged
-        work.state["is_repeat"] = not merged.is_whole
         if not self.open:
             columns = {"session": origin.session, "added": merged.added, "unchanged": unchanged}
             work.state["open"] = [origin.pk, work.report(outcome, **columns)]
@@ -268,10 +284,12 @@ def _note(origin: Origin, identity: Identity) -> None:
     origin.key, origin.opening, origin.trail = identity.keys[0], identity.opening, identity.trail
 
 
-def _name_turns(chat: Chat) -> None:
+def _make_storable(chat: Chat) -> None:
     """Gives each turn an id of its own. Its position stands in for one that the source lacks."""
     uses = Counter[str]()
     for number, turn in enumerate(chat.every_turn(), 1):
-        name = turn.source_id if chat.source and turn.source_id else f"#{number}"
+        keeps_its_id = turn.source_id and (chat.source or number > len(chat.turns))
+        name = turn.source_id if keeps_its_id else f"#{number}"
+        turn.provider, turn.base_model = turn.provider[:MAX_NAME], turn.base_model[:MAX_NAME]
         uses[name] += 1
         turn.source_id = name if uses[name] == 1 else f"{name}~{uses[name]}"

@@ -27,7 +27,11 @@ NAMED_IN_A_REFUSAL = 3
 MEDIA = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".wav", ".mp3", ".mp4", ".m4a", ".pdf")
 OFFICE = ("[Content_Types].xml", "mimetype")
 
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OverflowError, ValueError)
 _OUTSIDE = re.compile(r"^[/\\]|^[A-Za-z]:|(?:^|[/\\])\.\.(?:[/\\]|$)")
+_PART = re.compile(r"(?:^|/)conversations[-\d]*\.json$", re.IGNORECASE)
+_ATTACHED = re.compile(r"(?:^|/)file[-_][A-Za-z0-9]{16,}[^/]*(?:/|$)")  # As ChatGPT names them.
+_LITTER = re.compile(r"(?:^|/)(?:__MACOSX/|\._|\.DS_Store$|shared_conversations\.json$)|/$")
 
 
 class Member(NamedTuple):
@@ -56,7 +60,7 @@ def contents(name: str, file: IO[bytes]) -> Iterator[Contents]:
     with ExitStack() as stack:
         try:
             yield _Search(stack).upload(name, file)
-        except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError) as error:
+        except _DAMAGE as error:
             if isinstance(error, UnicodeDecodeError) and error.encoding != "utf-8":
                 raise Unreadable(f"The text is not valid {error.encoding.upper()}.") from None
             raise Unreadable("The zip is damaged or cut off.", "Download it again.") from None
@@ -132,18 +136,26 @@ class _Search:
             self.look_at(Member(name, from_start), start)
             if not self.found:
                 raise Unreadable(f"The file holds no chats. It is {self.others[0][1]}.")
-        if exports := [it for it in self.found if it.kind.is_export]:
-            beside = [it for it in self.found if it.kind is kinds.NOTES]
-            return Contents(exports + beside, self.missing_parts())
+        if any(it.kind.is_export for it in self.found):
+            self.leave_out_what_came_with_exports()
         if not self.found:
             raise self.no_chats()
         if len(self.found) > MAX_FILES:
             raise _too_many_files()
         return Contents(self.found, self.others[:MAX_FILES])
 
-    def missing_parts(self) -> list[tuple[str, str]]:
-        """Beside an export, only files that are named like a part of it are worth a mention."""
-        return [it for it in self.others if re.search(r"(?:^|/)conversations[-\d]*\.json$", it[0])]
+    def leave_out_what_came_with_exports(self) -> None:
+        """Of the other files, only those that could be taken for chats are worth a mention."""
+        self.others = [it for it in self.others if _PART.search(it[0]) or it[0].endswith(".zip")]
+        # Takeout keeps what was attached to prompts beside the activity, under any name.
+        takeouts = {_folder(it) for it in self.found if it.kind is kinds.GEMINI} - {""}
+        found, self.found = self.found, []
+        for it in found:
+            is_attached = _folder(it) in takeouts and not it.kind.is_export
+            if is_attached or _ATTACHED.search(it.member.name):
+                self.others.append((it.member.name, "a file that was attached to a chat"))
+            else:
+                self.found.append(it)
 
     def no_chats(self) -> Unreadable:
         telling = sorted(self.others, key=lambda it: (it[1] != TAKEOUT_PAGE, ". " not in it[1]))
@@ -174,10 +186,9 @@ class _Search:
                 self.look_at(member, start, is_alone=False)
             elif folder or not member.name.lower().endswith(".zip"):
                 self.others.append((member.name, "an archive that is nested too deeply"))
-            else:
+            elif not _ATTACHED.search(member.name):
                 inner.append(member)
-        if not any(it.kind.is_export for it in self.found):
-            self.inner_archives(inner)
+        self.inner_archives(inner)
 
     def inner_archives(self, members: list[Member]) -> None:
         """Some exports are a zip of zips."""
@@ -187,7 +198,10 @@ class _Search:
             copy = self.stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             with member.open() as opened:
                 shutil.copyfileobj(opened, copy, BLOCK)
-            self.archive(copy, f"{member.name}/")
+            try:
+                self.archive(copy, f"{member.name}/")
+            except _DAMAGE:
+                self.others.append((member.name, "a damaged zip"))
 
     def checked(self, infos: list[zipfile.ZipInfo]) -> list[zipfile.ZipInfo]:
         """`zipfile` stops at the size that a file declares, so those sizes can be trusted."""
@@ -210,8 +224,11 @@ class _Search:
                     "The zip is compressed with another method than Deflate.",
                     "Unpack it, and import its files.",
                 )
-        litter = re.compile(r"(?:^|/)(?:__MACOSX/|\._|\.DS_Store$)|/$")
-        return [info for info in infos if not litter.search(info.filename)]
+        return [info for info in infos if not _LITTER.search(info.filename)]
+
+
+def _folder(found: Found) -> str:
+    return found.member.name.rpartition("/")[0]
 
 
 def _swells(unpacked: int, packed: int) -> bool:

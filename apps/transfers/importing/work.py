@@ -32,7 +32,7 @@ class Kind:
     name: str
     recognise: Callable[[Head], bool]
     step: Callable[["Work"], None]
-    # In a zip that holds such a file, others that look like chats are copies or attachments.
+    # In a zip that holds such a file, the report does not list the pictures and other files.
     is_export: bool = False
 
 

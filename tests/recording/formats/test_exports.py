@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from apps.core.errors import Invalid
 from apps.recording.formats import exports, streams
 from apps.recording.formats.conversation import Turn
 from apps.recording.formats.exports import claude_code, markup, trees
@@ -134,3 +135,9 @@ def test_claude_code_shows_only_what_was_typed(content, typed):
 )
 def test_html_keeps_its_shape(page, text):
     assert markup.to_markdown(page) == text
+
+
+def test_a_record_may_be_nested_as_deeply_as_any_json():
+    assert streams.load(b"[" * 64 + b"]" * 64, [])
+    with pytest.raises(Invalid, match="nested"):
+        streams.load(b"[" * 64 + b"[1]" + b"]" * 64, [])

@@ -9,6 +9,8 @@ from apps.recording.formats.exports.chat import Chat, Record, Unreadable
 
 
 def _message_array(record: Record) -> Chat:
+    if not any(isinstance(record.get(key), list) for key in ("messages", "input", "output")):
+        raise Unreadable("It is not a conversation: it has no list of messages.")
     chat = Chat()
     if any(map(record.get, ("messages", "input", "output"))):
         arrays.read(record, chat)

@@ -31,6 +31,7 @@ NOTES = {
     "model_set_context": "Memories from ChatGPT",
 }
 OLDER_NOTES = {"about_user_message": "user_profile", "about_model_message": "user_instructions"}
+MAX_LINKED, MAX_LINKS, MAX_URL = 300, 3, 1000  # A short marker must not swell without bound.
 TEXT_KEYS = ("text", "content", "result", "summary", *NOTES)
 
 _MARKER = re.compile(
@@ -66,7 +67,11 @@ def _turns(message: Record, name: str, default_model: Any, chat: Chat) -> list[T
     role, recipient = string(author.get("role")).lower(), message.get("recipient") or "all"
     text, attachments = _text(content, facts)
     if role != "user" and not text.isascii():
-        text = _MARKER.sub(lambda marker: _in_place_of(marker, facts), text)
+        cited = {
+            string(it.get("matched_text")): it for it in records(facts.get("content_references"))
+        }
+        text = _MARKER.sub(lambda marker: _in_place_of(marker, cited), text, MAX_LINKED)
+        text = _MARKER.sub(lambda marker: _in_place_of(marker, {}), text)
     kind = _kind(role, string(content.get("content_type")), recipient, facts)
     if attachments and not text.strip():
         text = parts.placeholder(attachments)
@@ -99,7 +104,9 @@ def _kind(role: str, content_type: str, recipient: Any, facts: Record) -> Kind:
 
 
 def _text(content: Record, facts: Record) -> tuple[str, list[Record]]:
-    files = {string(it.get("id")): it for it in records(facts.get("attachments"))}
+    files = {
+        string(it.get("id")) or at: it for at, it in enumerate(records(facts.get("attachments")))
+    }
     attachments = [{"title": string(it.get("name")) or "file"} for it in files.values()]
     pieces = content.get("parts")
     if not isinstance(pieces, list):
@@ -114,30 +121,29 @@ def _text(content: Record, facts: Record) -> tuple[str, list[Record]]:
             kind = string(piece.get("content_type"))
             if "asset_pointer" not in kind:
                 texts.append(string(piece.get("text")))
-            elif string(piece.get("asset_pointer")).rpartition("/")[2] not in files.keys() - {""}:
+            elif string(piece.get("asset_pointer")).rpartition("/")[2] not in files:
                 attachments.append({"title": "image" if kind.startswith("image") else "recording"})
     return texts[0] if len(texts) == 1 else parts.join(texts), attachments
 
 
-def _in_place_of(marker: re.Match[str], facts: Record) -> str:
+def _in_place_of(marker: re.Match[str], cited: dict[str, Record]) -> str:
     kind, _, rest = (marker[1] or "").partition("\ue202")
     if kind.endswith("entity") or kind == "product":
         with suppress(ValueError, LookupError, TypeError):
             return string(orjson.loads(rest)[1])
     if kind in ("url", "link_title", "video"):
         return rest.partition("\ue202")[0]
-    if kind != "cite":
-        return ""
-    for reference in records(facts.get("content_references")):
-        if reference.get("matched_text") == marker[0]:
-            links = [_link(it) for it in records(reference.get("items")) or [reference]]
-            return f" ({', '.join(filter(None, links))})" if any(links) else ""
-    return ""
+    reference = cited.get(marker[0], {}) if kind == "cite" else {}
+    pages = reference.get("items")
+    links = map(_link, records(pages[:MAX_LINKS] if isinstance(pages, list) else []) or [reference])
+    return f" ({listed})" if (listed := ", ".join(filter(None, links))) else ""
 
 
 def _link(page: Record) -> str:
+    if len(string(page.get("url"))) > MAX_URL:
+        return ""
     url = string(page.get("url")).replace(")", "%29").replace(" ", "%20")
-    title = re.sub(r"[\[\]\s]+", " ", string(page.get("title"))).strip()
+    title = re.sub(r"[\[\]\s]+", " ", string(page.get("title"))[:200]).strip()
     return f"[{title or url}]({url})" if url.startswith(("https://", "http://")) else ""
 
 

@@ -40,8 +40,11 @@ def read(record: Record) -> Chat:
         model = message.get("model") or record.get("model")
         turns = described(_turns(message, number, chat), name, time, "anthropic", model)
         parent = identifier(message.get("parent_message_uuid")) if is_linked else ""
+        is_root = (
+            is_linked and "parent_message_uuid" in message and message.get("sender") == "human"
+        )
         if name not in nodes:
-            nodes[name] = trees.Node(parent or previous, turns)
+            nodes[name] = trees.Node(parent or ("" if is_root else previous), turns)
             previous = name
     leaf = identifier(record.get("current_leaf_message_uuid")) if is_linked else previous
     trees.fill(chat, nodes, leaf)
@@ -65,11 +68,15 @@ def _turns(message: Record, number: int, chat: Chat) -> list[Turn]:
 
 def _uploads(message: Record) -> list[Record]:
     read = [
-        {"title": string(it.get("file_name")) or "Pasted text", "text": it.get("extracted_content")}
+        {
+            "title": string(it.get("file_name")) or "Pasted text",
+            "text": parts.as_text(it.get("extracted_content")),
+        }
         for it in records(message.get("attachments"))
     ]
     names = (string(it.get("file_name")) or "file" for it in records(message.get("files")))
-    return read + [{"title": name} for name in names if all(name != it["title"] for it in read)]
+    titles = {it["title"] for it in read}
+    return read + [{"title": name} for name in names if name not in titles]
 
 
 def _artifact(block: Record) -> Record | None:

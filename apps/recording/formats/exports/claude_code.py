@@ -1,7 +1,8 @@
 """Claude Code's log of a session."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import Any
 
 from apps.recording.formats import arrays, parts
@@ -20,10 +21,10 @@ from apps.recording.formats.exports.chat import (
 TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
 HIDING_FLAGS = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
 
-_INJECTED = re.compile(
-    r"(?<!`)<((?:local-)?command-[\w-]++|system-reminder|task-notification|ide_\w++"
-    r"|bash-(?:input|stdout|stderr)|user-prompt-submit-hook)>(?:(?!<\1>).)*?</\1>",
-    re.DOTALL,
+# A tag in backticks is being talked about.
+_WRAPPING_TAG = re.compile(
+    r"(?:</|(?<!`)<)((?:local-)?command-[\w-]++|system-reminder|task-notification|ide_\w++"
+    r"|bash-(?:input|stdout|stderr)|user-prompt-submit-hook)>"
 )
 
 
@@ -65,7 +66,7 @@ class _Log:
         parent = identifier(line.get("parentUuid") or line.get("logicalParentUuid"))
         turns = self._turns(line, name) if line.get("type") in ("user", "assistant") else []
         self.is_linked = self.is_linked or bool(parent)
-        if any(turn.role == "user" for turn in turns):
+        if any(turn.role == "user" for turn in turns) and starts_a_stretch(line):
             if self.is_linked and self.prompts.get(parent, name) != name:
                 self._take_back(self.prompts[parent])
             self.prompts[parent] = name
@@ -122,10 +123,25 @@ class _Log:
 
 
 def _typed_and_injected(turn: Turn) -> list[Turn]:
-    injected = [found[0] for found in _INJECTED.finditer(turn.content)]
-    typed = _INJECTED.sub("", turn.content).strip()
+    edges = [0, *_wrapped_edges(turn.content), len(turn.content)]
+    pieces = [turn.content[start:end] for start, end in pairwise(edges)]
+    typed, injected = "".join(pieces[::2]).strip(), pieces[1::2]
     if typed.startswith("[Request interrupted"):
         notice, _, typed = typed.partition("\n")
         injected.append(notice)
     turn.content = typed.strip() or parts.placeholder((turn.metadata or {}).get("attachments", []))
     return [aside("context", "\n\n".join(injected)), turn]
+
+
+def _wrapped_edges(text: str) -> Iterator[int]:
+    """Where each wrapped passage starts and ends. A tag that never closes wraps nothing."""
+    tags = list(_WRAPPING_TAG.finditer(text))
+    last = {tag[0]: tag.start() for tag in tags}
+    closing = ""
+    for tag in tags:
+        if tag[0] == closing:
+            closing = ""
+            yield tag.end()
+        elif not closing and tag[0][1] != "/" and last.get(f"</{tag[1]}>", 0) > tag.start():
+            closing = f"</{tag[1]}>"
+            yield tag.start()

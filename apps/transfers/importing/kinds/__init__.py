@@ -4,13 +4,13 @@ from apps.transfers.importing.heads import Head
 from apps.transfers.importing.kinds import activity, logs, records, text
 from apps.transfers.importing.work import Kind
 
-NOTES = records.NOTES
+GEMINI = activity.GEMINI
 KINDS = (
     records.EXPORT,
     logs.CLAUDE_CODE,
     logs.CODEX,
-    activity.GEMINI,
-    NOTES,
+    GEMINI,
+    records.NOTES,
     text.MESSAGES,
     records.CHATS,
     text.TRANSCRIPT,
@@ -20,7 +20,9 @@ KINDS = (
 def of(head: Head, *, is_alone: bool) -> Kind | None:
     """Text without speakers is kept whole only if it was uploaded alone: zips hold READMEs."""
     kinds = (*KINDS, text.UNLABELLED) if is_alone else KINDS
-    return None if head.binary else next((it for it in kinds if it.recognise(head)), None)
+    kind = None if head.binary else next((it for it in kinds if it.recognise(head)), None)
+    is_stray = kind is text.TRANSCRIPT and not is_alone and head.suffix not in text.PROSE
+    return None if is_stray else kind
 
 
 def named(name: str) -> Kind:

@@ -9,7 +9,7 @@ from apps.transfers.importing.heads import Head
 from apps.transfers.importing.saving import Batch
 from apps.transfers.importing.work import Kind, Work
 
-PROSE = ("", ".txt", ".text", ".md", ".markdown")
+PROSE = ("", ".txt", ".text", ".md", ".markdown", ".chatml")
 
 
 def _read_whole(work: Work) -> None:
