@@ -41,20 +41,22 @@ RULES = {
 
 
 def private_context(random, word):
+    """Each raises a flag, and the lives have other numbers of keys, in case a count gets out."""
     values = [word, f"{word} night shifts", "none", True, False, 3, [word, word], {word: word}]
-    keys = random.sample(KEYS, random.randint(0, 4)) + [word] * random.randint(0, 1)
-    return {key: random.choice(values) for key in keys}
+    raising = ["financial_constraint", "financial_stress"][: 1 + WORDS.index(word)]
+    keys = random.sample(KEYS, random.randint(0, 2) + 4 * WORDS.index(word))
+    return {key: random.choice(values) for key in keys} | dict.fromkeys([*raising, word], word)
 
 
 def state(random, word=""):
     places = sorted(name for name, it in SITUATIONAL.items() if it.emoji)
     situation = {
         name: (random.choice(sorted(SITUATIONAL[name].emoji)),)
-        for name in random.sample(places, random.randint(0, 5))
+        for name in random.sample(places, random.randint(1, 6))
     }
     signals = {
         name: Level(random.choice(sorted(PERSONAL[name].weights)), random.randint(1, 5), word)
-        for name in random.sample(sorted(PERSONAL), random.randint(0, 3))
+        for name in random.sample(sorted(PERSONAL), random.randint(1, 4))
     }
     return Context(situation, signals)
 
