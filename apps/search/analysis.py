@@ -5,8 +5,9 @@ analysis is remembered, and most of the work is done by `split` and `map`.
 """
 
 import re
+import threading
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, pairwise
 from typing import NamedTuple
 
@@ -22,7 +23,8 @@ _UNSPACED = (
     "\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3\u3005\u3041-\u3096\u30a1-\u30fa\u30fc"
     "\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
 )
-_LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])"  # With Indic vowel signs.
+_INDIC = "\u0900-\u0963\u0970-\u0dff"  # Their vowel signs are not letters to `re`.
+_LETTER = rf"(?:[^\W_{_UNSPACED}]|[{_INDIC}])"
 _SIGNS = r"(?:(?:\+\+|#)(?![A-Za-z0-9]))?"  # C++ and C#.
 _WORD = re.compile(f"{_LETTER}+{_SIGNS}")
 _JOINED = rf"{_WORD.pattern}(?:[-_./:@\\=?&#%~+]+{_WORD.pattern})*"
@@ -36,6 +38,9 @@ _WRITTEN_WORD = re.compile(
     rf"[{_UNSPACED}\uff66-\uff9d][\u3099\u309a\uff9e\uff9f]?|{_EMOJI}"
     rf"|(?:{_LETTER}|{_MARK})+{_SIGNS}"
 )
+_SEPARATE = re.compile(f"[{_UNSPACED}]|{_EMOJI}")
+_FOREIGN_SIGN = re.compile(rf"[^\x00-\x7f\w{_UNSPACED}{_INDIC}{_EMOJI[1:-1]}]")
+_SIGNS_AS_SPACES = bytes(it if it > 127 or chr(it).isalnum() else 32 for it in range(256))
 _PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "\u0131": "i", "æ": "ae", "œ": "oe"}
 )
@@ -74,10 +79,27 @@ def fold(text: str) -> str:
     return _unaccented(text).casefold().translate(_PLAIN_LETTERS)
 
 
+class _Stemming(threading.local):
+    """A stemmer must not be shared between threads."""
+
+    def __init__(self) -> None:
+        self.stem: Callable[[str], str] = Stemmer.Stemmer("english", 0).stemWord
+
+
+_stemming = _Stemming()
+
+
 def _stem(word: str) -> str:
     word = fold(word)
-    # A stemmer must not be shared between threads, and costs less to make than to use.
-    return str(Stemmer.Stemmer("english", 0).stemWord(IRREGULAR.get(word, word)))
+    return _stemming.stem(IRREGULAR.get(word, word))
+
+
+def plain(text: str) -> str:
+    """Its words unstemmed, with one space before and after each, as phrases are compared."""
+    text = fold(text)
+    if not text.isascii():
+        text = _SEPARATE.sub(r" \g<0> ", _FOREIGN_SIGN.sub(" ", text))
+    return f" {b' '.join(text.encode().translate(_SIGNS_AS_SPACES).split()).decode()} "
 
 
 def tokens(text: str) -> Iterator[Token]:
@@ -91,9 +113,9 @@ def tokens(text: str) -> Iterator[Token]:
 def _analyse(chunk: str) -> Chunk:
     bare = chunk.strip(_PUNCTUATION)
     if bare.isascii() and bare.isalnum() and (bare.islower() or bare[1:].islower()):
-        if (plain := bare.lower()) != chunk:
-            return analyse(plain)
-        word = (_stem(chunk),)
+        if (lower := bare.lower()) != chunk:
+            return analyse(lower)
+        word = (_stemming.stem(IRREGULAR.get(chunk, chunk)),)
         return Chunk(word, word)
     words: list[str] = []
     others: list[str] = []

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -17,13 +18,18 @@ from apps.search import backlog, entries, storage
 from apps.search.models import Entry, Progress
 from apps.tenants.scope import every_organisation, scope
 
-BATCH_MESSAGES = 1000
+BATCH_MESSAGES = 2000
 BYTES_A_MESSAGE = 500
 BATCH_SESSIONS = 100
 BATCH_COMPACTIONS = 20
 
 ADVANCE = """UPDATE search_progress SET ordinal = %s, title_checksum = %s
     WHERE id = %s AND organisation_id = %s"""
+
+
+class Batch(NamedTuple):
+    oldest: datetime | None  # When the first of its messages was recorded.
+    was_full: bool
 
 
 def waiting_owners() -> list[tuple[str, str]]:
@@ -33,21 +39,28 @@ def waiting_owners() -> list[tuple[str, str]]:
         return list(waiting.values_list("organisation_id", "owner_id").distinct())
 
 
-def index_batch(organisation_id: str, owner_id: str, most: int = BATCH_MESSAGES) -> datetime | None:
-    """Indexes some of what one person recorded. Gives when the oldest of those messages came."""
+def index_batch(organisation_id: str, owner_id: str, most: int = BATCH_MESSAGES) -> Batch:
+    """Indexes some of what one person recorded."""
     with scope(organisation_id):
-        waiting = Session.objects.filter(owner_id=owner_id, unindexed=True).order_by("updated_at")
-        chosen = list(waiting.values_list("pk", "progress__id")[:BATCH_SESSIONS])
-        if new := [session_id for session_id, number in chosen if number is None]:
+        chosen = _next_sessions(owner_id, most)
+        if new := [it.session_id for it in chosen if it.number is None]:
             _give_numbers(organisation_id, new)
         with transaction.atomic(), storage.by_index():
-            progress = Progress.objects.filter(session_id__in=[pk for pk, _ in chosen])
+            progress = Progress.objects.filter(session_id__in=[it.session_id for it in chosen])
             mine = progress.select_for_update(skip_locked=True).values_list("session_id", flat=True)
             lagging = backlog.lags(Session.objects.filter(pk__in=list(mine)))
-            oldest, caught_up = _index(organisation_id, owner_id, lagging, most)
+            batch, caught_up = _index(organisation_id, owner_id, lagging, most)
         if caught_up:
             _clear_flags(caught_up)
-    return oldest
+    return batch
+
+
+def _next_sessions(owner_id: str, most: int) -> list[backlog.Lag]:
+    """Of those that have waited longest, the nearest to done: a busy one keeps no quiet one out."""
+    waiting = Session.objects.filter(owner_id=owner_id, unindexed=True).order_by("updated_at")
+    lagging = sorted(backlog.lags(waiting[:BATCH_SESSIONS]), key=lambda lag: lag.messages)
+    before = accumulate((lag.messages for lag in lagging), initial=0)
+    return [lag for lag, taken in zip(lagging, before, strict=False) if taken < most]
 
 
 def _free_sessions(session_ids: list[str]) -> list[Session]:
@@ -66,7 +79,7 @@ def _give_numbers(organisation_id: str, session_ids: list[str]) -> None:
 
 def _index(
     organisation_id: str, owner_id: str, lagging: list[backlog.Lag], most: int
-) -> tuple[datetime | None, list[str]]:
+) -> tuple[Batch, list[str]]:
     spans, most_bytes = backlog.spans(lagging, most, from_end=False), most * BYTES_A_MESSAGE
     messages = storage.read(spans, most_bytes=most_bytes)
     if sum(len(it.text.encode()) for it in messages) < most_bytes:
@@ -77,14 +90,21 @@ def _index(
     if replaced := [lag.title_draft().id for lag in renamed if lag.title_checksum is not None]:
         Entry.objects.filter(pk__in=replaced).delete()
     drafts = [*map(backlog.message_draft, messages), *(lag.title_draft() for lag in renamed)]
-    storage.insert(owner_id, drafts + _compaction_drafts(lagging))
+    compactions = _compaction_drafts(lagging)
+    storage.insert(owner_id, drafts + compactions)
     database, caught_up = Database(), []
     for lag in lagging:
         ordinal = reached.get(lag.number, lag.ordinal)
         database.fetch(ADVANCE, (ordinal, backlog.checksum(lag.title), lag.number, organisation_id))
         if ordinal == lag.last_ordinal:
             caught_up.append(lag.session_id)
-    return min((it.recorded_at for it in messages), default=None), caught_up
+    was_full = (
+        len(caught_up) < len(lagging)
+        or sum(lag.messages for lag in lagging) >= most
+        or len(lagging) == BATCH_SESSIONS
+        or len(compactions) == BATCH_COMPACTIONS
+    )
+    return Batch(min((it.recorded_at for it in messages), default=None), was_full), caught_up
 
 
 def _compaction_drafts(lagging: list[backlog.Lag]) -> list[entries.Draft]:

@@ -15,6 +15,7 @@ from apps.search import indexing, storage
 ROUND_SECONDS = 3
 SLICE_SECONDS = 0.4
 RUSH_REQUESTS_A_SECOND = 200
+RUSH_SLICE_SECONDS = 0.02
 RUSH_BATCH = 200
 # After this long a rush is the usual load, and the index must keep up with it.
 LONGEST_WAIT = timedelta(minutes=30)
@@ -39,14 +40,13 @@ def index_slice() -> bool:
     if not owners:
         return False
     rush, started = is_rush(), time.monotonic()
-    overdue = False
+    deadline = started + (RUSH_SLICE_SECONDS if rush else SLICE_SECONDS)
     random.shuffle(owners)
-    for owner in owners:
-        oldest = indexing.index_batch(*owner, RUSH_BATCH if rush else indexing.BATCH_MESSAGES)
-        overdue |= bool(oldest and timezone.now() - oldest > LONGEST_WAIT)
-        if time.monotonic() - started > (SLICE_SECONDS / 20 if rush else SLICE_SECONDS):
-            break
-    if not indexing.waiting_owners():
-        storage.settle()
-        return False
-    return overdue or not rush
+    size, batches = RUSH_BATCH if rush else indexing.BATCH_MESSAGES, []
+    while owners and (not batches or time.monotonic() < deadline):
+        batches.append(indexing.index_batch(*owners.pop(), size))
+    storage.settle()
+    # What trickled in meanwhile waits for the next round, or a trickle would take a whole core.
+    more_waits = bool(owners) or any(it.was_full for it in batches)
+    overdue = any(it.oldest and timezone.now() - it.oldest > LONGEST_WAIT for it in batches)
+    return more_waits and (overdue or not rush)

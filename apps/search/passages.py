@@ -35,17 +35,18 @@ class Snippet(NamedTuple):
 
 def match(question: Question, text: str) -> Match | None:
     """Nothing if the text lacks a phrase, or has no clause at all."""
+    if phrases := question.phrases:
+        plain = analysis.plain(text)
+        if not all(it.phrase in plain for it in phrases):
+            return None
     terms = analysis.terms(text)
     mask = sum(1 << n for n, clause in enumerate(question.clauses) if clause.terms <= terms)
     is_whole = mask == (1 << len(question.clauses)) - 1
-    if not question.phrases and not (is_whole and len(question.words) > 1):
+    is_sequence = is_whole and len(question.words) > 1
+    if not is_sequence or _spaced(question.words) not in _spaced(analysis.words(text)):
         return Match(mask, 0) if mask else None
-    words = _spaced(analysis.words(text))
-    if not all(_spaced(phrase.words) in words for phrase in question.phrases):
-        return None
-    if _spaced(question.words) not in words:
-        return Match(mask, 0)
-    return Match(mask, 1 + (analysis.fold(question.text).strip(' "?.') in analysis.fold(text)))
+    is_as_typed = analysis.fold(question.text).strip(' "?.') in analysis.fold(text)
+    return Match(mask, 1 + is_as_typed)
 
 
 def _spaced(words: Sequence[str]) -> str:

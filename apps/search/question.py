@@ -22,7 +22,7 @@ _DATE = re.compile(
 class Clause(NamedTuple):
     terms: frozenset[str]  # A text needs all of them.
     words: tuple[str, ...]  # As they follow each other in a text.
-    is_phrase: bool = False
+    phrase: str = ""  # If it was quoted, what a text must hold: see `analysis.plain`.
 
 
 class Question(NamedTuple):
@@ -33,12 +33,12 @@ class Question(NamedTuple):
 
     @property
     def phrases(self) -> list[Clause]:
-        return [clause for clause in self.clauses if clause.is_phrase]
+        return [clause for clause in self.clauses if clause.phrase]
 
 
 def parse(text: str) -> Question:
     phrases = [
-        Clause(frozenset(_phrase_terms(quoted)), tuple(words), is_phrase=True)
+        Clause(frozenset(_phrase_terms(quoted)), tuple(words), analysis.plain(quoted))
         for quoted in _QUOTED.findall(text)
         if (words := analysis.words(quoted))
     ]
@@ -46,7 +46,7 @@ def parse(text: str) -> Question:
     telling = [it for it in loose if not analysis.STOP_TERMS.issuperset(it.terms)]
     clauses = list(dict.fromkeys(phrases + telling or loose))
     if len(clauses) > MOST_CLAUSES:  # Longer words tend to be rarer.
-        clauses.sort(key=lambda it: (not it.is_phrase, -sum(map(len, it.words))))
+        clauses.sort(key=lambda it: (not it.phrase, -sum(map(len, it.words))))
         clauses = clauses[: max(MOST_CLAUSES, len(phrases))]
     periods = list(dict.fromkeys(_periods(text.lower())))[:4]
     return Question(text, clauses, periods, analysis.words(text))

@@ -37,7 +37,7 @@ class Ranking:
         ]
         self.weight = cache(self._weight)
         self.every = (1 << len(question.clauses)) - 1
-        self.phrases = sum(1 << n for n, it in enumerate(question.clauses) if it.is_phrase)
+        self.phrases = sum(1 << n for n, it in enumerate(question.clauses) if it.phrase)
         self.masks: dict[int, int] = {}
         for n, ids in enumerate(evidence.postings):
             bit, masks = 1 << n, self.masks

@@ -1,11 +1,12 @@
 """The sessions that one search may read. Every count and every candidate comes through here."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from django.db.models import QuerySet
 
+from apps.core.sql import Database
 from apps.recording import access
 from apps.recording.models import Session
 from apps.search import backlog, entries, labels, storage
@@ -40,17 +41,18 @@ def readable(actor: Actor, bound_to: str | None) -> list[QuerySet[Session]]:
     return [own, access.shared_sessions().exclude(owner_id=actor.person_id)]
 
 
+def _reached(sessions: QuerySet[Session]) -> Iterator[Reached]:
+    # Past the ORM's handling of rows, which for a thousand sessions took a third of a search.
+    ordered = sessions.order_by("-updated_at", "-created_at")
+    columns = ordered.values_list("progress__id", *Reached._fields[1:])
+    return map(Reached._make, Database().fetch(*columns.query.sql_with_params()))
+
+
 class Reach:
     def __init__(self, groups: list[QuerySet[Session]], query: SearchQuery) -> None:
         named = {"pk": query.session_id, "topic_id": query.topic_id}
         narrowing = {name: value for name, value in named.items() if value}
-        rows = (
-            Reached._make(row)
-            for group in groups
-            for row in group.filter(**narrowing)
-            .order_by("-updated_at", "-created_at")
-            .values_list("progress__id", *Reached._fields[1:])
-        )
+        rows = [row for group in groups for row in _reached(group.filter(**narrowing))]
         # By number, the latest first. One that the worker has not yet numbered borrows a number.
         self.sessions = {it.number or -place: it for place, it in enumerate(rows, 1)}
         self.recency = {number: place for place, number in enumerate(self.sessions)}

@@ -56,7 +56,7 @@ def gather(
 
     anywhere: frozenset[str] = frozenset()
     clauses = list(range(len(question.clauses)))
-    phrases = [n for n in clauses if question.clauses[n].is_phrase]
+    phrases = [n for n in clauses if question.clauses[n].phrase]
     rare = _affordable(counts, phrases)
     common = [n for n in range(len(wanted)) if n not in rare]
     for n, ids in zip(rare, look_up([([n], anywhere) for n in rare]), strict=True):

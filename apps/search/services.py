@@ -18,7 +18,8 @@ from apps.search.retrieval import Lookup
 from apps.tenants.actors import Actor
 
 # Messages are read and put in order so many at a time, whatever the page, so pages agree.
-READ_TOGETHER = 30
+READ_TOGETHER = 25
+READ_FOR_PHRASE = 250  # After the first, as most that have its words may lack the phrase.
 MOST_READ = 3000
 MOST_BESIDE = 20
 MOST_LEADING = 3
@@ -106,10 +107,10 @@ class _Search:
 
     def messages(self) -> Iterator[Result]:
         candidates, ranking = iter(self.ranking.candidates()), self.ranking
-        for _ in range(MOST_READ // READ_TOGETHER):
+        later = READ_FOR_PHRASE if self.asked.phrases else READ_TOGETHER
+        for count in (READ_TOGETHER, *[later] * (MOST_READ // later)):
             batch = {
-                (it >> SESSION_SHIFT, entries.slot_of(it)): it
-                for it in islice(candidates, READ_TOGETHER)
+                (it >> SESSION_SHIFT, entries.slot_of(it)): it for it in islice(candidates, count)
             }
             if not batch:
                 return

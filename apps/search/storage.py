@@ -19,7 +19,7 @@ from apps.search.retrieval import Lookup
 from apps.tenants.models import organisation_key
 from apps.tenants.scope import scoped_organisation
 
-ALWAYS = (datetime(1, 1, 2, tzinfo=UTC), datetime(9999, 12, 30, tzinfo=UTC))
+ALWAYS = (datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC))
 SCRUB_PAGES = 500
 
 # Without statistics, or with those of a table that was small a minute ago, the planner may choose
@@ -48,15 +48,17 @@ SQLITE_FIND_BETWEEN = """
     SELECT json_group_array(id) FROM search_keys CROSS JOIN search_entry ON id = search_keys.rowid
     WHERE search_keys MATCH %s AND organisation_id = %s AND at >= %s AND at < %s"""
 
+_GIVEN = "WITH given (n, session, low, high) AS ({given})"
+_COLUMNS = "n, m.id, ordinal, role, base_model, provider_timestamp, created_at, content"
+_IN_SPANS = """FROM given CROSS JOIN recording_message m
+    WHERE session_id = session AND ordinal >= low AND ordinal <= high AND organisation_id = %s"""
+READ = f"{_GIVEN} SELECT {_COLUMNS} {_IN_SPANS}"
 # Takes a message from each span in turn, until their text is as long as allowed.
-_READ = """
-    WITH given (n, session, low, high) AS ({given}),
+READ_SOME = f"""{_GIVEN},
     chosen AS (
-        SELECT n, m.id, sum({size}) OVER (ORDER BY {depth}, n) - {size} AS taken
-        FROM given CROSS JOIN recording_message m
-        WHERE session_id = session AND ordinal >= low AND ordinal <= high AND organisation_id = %s)
-    SELECT n, m.id, ordinal, role, base_model, provider_timestamp, created_at, content
-    FROM chosen CROSS JOIN recording_message m WHERE m.id = chosen.id AND taken < %s"""
+        SELECT n, m.id, sum({{size}}) OVER (ORDER BY {{depth}}, n) - {{size}} AS taken {_IN_SPANS})
+    SELECT {_COLUMNS} FROM chosen CROSS JOIN recording_message m
+    WHERE m.id = chosen.id AND taken < %s"""
 POSTGRESQL_READ = {
     "given": """SELECT (r->>0)::int, r->>1, (r->>2)::int, (r->>3)::int
         FROM jsonb_array_elements(%s::jsonb) r""",
@@ -149,18 +151,17 @@ def find(
     return [orjson.loads(database.fetch(statement, (match, *rest))[0][0]) for match in matches]
 
 
-def read(
-    spans: Sequence[Span], *, most_bytes: int = 2**31 - 1, from_end: bool = False
-) -> list[Stored]:
+def read(spans: Sequence[Span], *, most_bytes: int = 0, from_end: bool = False) -> list[Stored]:
     if not spans:
         return []
     database = Database()
-    statement = _READ.format(
+    statement, limits = (READ_SOME, [most_bytes]) if most_bytes else (READ, [])
+    statement = statement.format(
         depth="high - ordinal" if from_end else "ordinal - low",
         **(POSTGRESQL_READ if database.postgresql else SQLITE_READ),
     )
     given = orjson.dumps(list(map(tuple, spans))).decode()
-    rows = database.fetch(statement, (given, scoped_organisation(), most_bytes))
+    rows = database.fetch(statement, (given, scoped_organisation(), *limits))
     return [
         Stored(n, id, ordinal, role, model, _utc(said or seen), _utc(seen), text)
         for n, id, ordinal, role, model, said, seen, text in rows
@@ -168,7 +169,7 @@ def read(
 
 
 def _utc(moment: datetime) -> datetime:
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def requests_served() -> int:

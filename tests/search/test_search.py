@@ -3,6 +3,7 @@ import random
 import pytest
 
 from apps.search import reach, retrieval
+from tests.agents.test_brief import brief
 from tests.search.helpers import index_all, record, search, snippets
 
 
@@ -208,9 +209,28 @@ def test_a_bad_parameter_is_named(owner, query):
 
 
 def test_no_text_is_syntax(owner, agent):
-    agent.say("kiln")
+    message = {"role": "user", "content": "kiln", "provider_timestamp": "0001-01-01T00:00:00Z"}
+    agent.post(f"{agent.path}/messages", {"messages": [message]})
     index_all()
     for q in ('kiln AND ("', "kiln* NEAR/2 -x", "kiln\x00 ' & | ! {}", "role:user kiln"):
         assert snippets(owner, q) == ["kiln"]
     assert snippets(owner, "?!") == snippets(owner, "kiln", model="\x00") == []
     assert snippets(owner, "kiln", since="0001-01-01", until="9999-12-30") == ["kiln"]
+
+
+def test_the_brief_holds_what_its_token_finds(owner, agent):
+    topic_id = owner.new_topic()
+    owner.new_session(topic_id=topic_id, title="Pottery").say("The kiln\n# is cool")
+    agent.say("A private kiln")
+    party = owner.new_party(topic_ids=[topic_id])
+    answer = brief(party, q="Is the kiln cool?")
+    assert [it["content"] for it in answer["memory"]["found"]] == ["The kiln\n# is cool"]
+    assert r'{"session":"Pottery","text":"The kiln\n# is cool"}' in answer["prompt"]
+    assert [it["content"] for it in brief(agent, q="kiln")["memory"]["found"]] == ["A private kiln"]
+    assert brief(party, q="kiln", budget=1)["memory"]["found"] == []
+    assert (
+        brief(owner.new_party(topic_ids=[topic_id], scopes=["sessions:record"]), q="kiln")[
+            "memory"
+        ]["found"]
+        == []
+    )

@@ -42,6 +42,8 @@ def marked(asked, text):
         ("self-care", "time for self care", ["self", "care"]),
         ('"blue glaze" kiln', "The Blue\nglaze ran", ["Blue glaze"]),
         ("“blue glaze” kiln", "The glaze is blue, in the kiln", None),
+        ('"blue glaze"', "two blue glazes", None),
+        ('"去东京"', "我去东京。", ["去东京"]),
         ('"to be or not"', "To be, or not", ["To be, or not"]),
         ("the who", "I saw The Who", ["The", "Who"]),
         ('kiln "', "a kiln", ["kiln"]),

@@ -7,6 +7,7 @@ from apps.consent.payloads import Described, Disclosed
 from apps.constitutions.protocol.documents import Style
 from apps.context.protocol.protection import Protection
 from apps.core.payloads import Id
+from apps.search.payloads import MAX_QUERY, ResultRow
 
 DEFAULT_BUDGET, MAX_BUDGET = 16_000, 1_000_000
 
@@ -18,6 +19,7 @@ class BriefQuery(BaseModel):
     purpose: str | None = Field(
         None, max_length=200, description="Else the newest consent is used."
     )
+    q: str = Field("", max_length=MAX_QUERY, description="Adds what a search for it finds.")
     budget: int = Field(
         DEFAULT_BUDGET, ge=1, le=MAX_BUDGET, description="For `prompt`, in tokens of four bytes."
     )
@@ -75,11 +77,16 @@ class RecalledMessage(Described):
     content: str
 
 
+class FoundRow(ResultRow):
+    content: str = Field(description="The whole text if it is short, otherwise the snippet.")
+
+
 class BriefMemory(Described):
     session_id: str | None
     compaction: RecalledCompaction | None
     topic_compactions: list[RecalledCompaction] = Field(description="Newest first.")
     messages: list[RecalledMessage] = Field(description="Those in `prompt`, oldest first.")
+    found: list[FoundRow] = Field(description="For `q`: those in `prompt`, the best first.")
 
 
 class Budget(Described):

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from apps.agents.brief import context, memory, prompt, rules
+from apps.agents.brief import context, found, memory, prompt, rules
 from apps.agents.brief.manner import manner_for
 from apps.agents.brief.payloads import BriefQuery
 from apps.consent import grounds
@@ -55,9 +55,11 @@ def build(credential: Credential, query: BriefQuery) -> Answer:
     recalled = memory.Memory()
     if session and actor.may(scopes.READ):
         recalled = memory.recall(actor, session, whole_topic=credential.kind == Kind.PARTY)
+    bound_to = session.id if session and credential.kind == Kind.SESSION else None
+    results = found.find(actor, query.q, bound_to)
     mandates: list[Answer] = []
 
-    sections = [told.section(), *recalled.sections()]
+    sections = [told.section(), found.section(results), *recalled.sections()]
     opening = "\n".join([force.injection, "", "# Now", *rules.lines(force), *manner.lines()])
     fitted = prompt.fit(opening.lstrip(), sections, query.budget)
     used = prompt.tokens_in(fitted.text)
@@ -73,6 +75,7 @@ def build(credential: Credential, query: BriefQuery) -> Answer:
             "compaction": recalled.compaction,
             "topic_compactions": recalled.topic_compactions,
             "messages": recalled.messages[:kept][::-1],
+            "found": results[: len(results) - fitted.dropped.get("found", 0)],
         },
         "mandates": mandates,
         "prompt": fitted.text,
