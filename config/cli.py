@@ -9,6 +9,10 @@ from django.db import OperationalError
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["audit_verify"]:  # Loading the settings would create a data folder.
+        from apps.audit.protocol import command
+
+        sys.exit(command.main(sys.argv[2:]))
     try:
         django.setup()
         execute_from_command_line()

@@ -65,6 +65,7 @@ SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = APP_URL.startswith("https:")
 INSTALLED_APPS = [
     "apps.workspace",
     "apps.erasure",
+    "apps.activity",
     "apps.agents",
     "apps.portal",
     "apps.transfers",

@@ -2,6 +2,7 @@ from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
 
 from apps.accounts import urls as accounts
+from apps.activity import urls as activity
 from apps.agents import urls as agents
 from apps.compaction import urls as compaction
 from apps.consent import urls as consent
@@ -33,6 +34,7 @@ api = [
     *erasure.api,
     *context.api,
     *constitutions.api,
+    *activity.api,
     *tokens.api,
     *accounts.api,
     path("health", health.Health.as_view()),
@@ -52,6 +54,7 @@ urlpatterns = [
     *search.pages,
     *messaging.pages,
     *transfers.pages,
+    *activity.pages,
     *erasure.pages,
     *admin.pages,
 ]

@@ -1,6 +1,7 @@
 """Callers of the API. Each answer that they get is checked against the OpenAPI document."""
 
 import json
+import re
 from functools import cache, cached_property
 
 from django.test import Client
@@ -31,7 +32,8 @@ class Reply:
     def __init__(self, response):
         self.status, self.headers = response.status_code, response.headers
         self.text = response.getvalue().decode()
-        self.json = json.loads(self.text) if "json" in response.get("Content-Type", "") else None
+        is_json = re.search("[/+]json", response.get("Content-Type", ""))
+        self.json = json.loads(self.text) if is_json else None
 
     def __getitem__(self, name):
         assert name in self.json, self.text

@@ -18,7 +18,8 @@ from apps.tenants.models import Member, Organisation, Role, User
 from apps.tenants.scope import every_organisation, scope
 from apps.tokens import services as tokens
 
-SETTINGS = ("name", "trash_retention_days", "requires_second_factor")
+MIN_EVENT_RETENTION_DAYS = 30  # People get time to see what was done, and to keep its proof.
+SETTINGS = ("name", "trash_retention_days", "event_retention_days", "requires_second_factor")
 MAX_RETENTION_DAYS = 3650
 
 
@@ -63,6 +64,11 @@ def update_organisation(actor: Actor, **fields: Any) -> Organisation:
     if not 1 <= fields.get("trash_retention_days", 1) <= MAX_RETENTION_DAYS:
         message = f"Trash is kept for 1 to {MAX_RETENTION_DAYS:,} days."
         raise Invalid(message, path=["trash_retention_days"])
+    days = fields.get("event_retention_days")
+    if days is not None and not MIN_EVENT_RETENTION_DAYS <= days <= MAX_RETENTION_DAYS:
+        limits = f"{MIN_EVENT_RETENTION_DAYS} to {MAX_RETENTION_DAYS:,}"
+        message = f"Audit events are kept for {limits} days, or for ever."
+        raise Invalid(message, path=["event_retention_days"])
     changed = sorted(name for name in fields if fields[name] != getattr(organisation, name))
     if changed:
         for name in changed:

@@ -1,8 +1,10 @@
+import secrets
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from django.utils import timezone
 
+from apps.audit.protocol.entries import SALT_BYTES
 from apps.core import jsontext
 from apps.core.ids import new_id
 from apps.core.sql import Database
@@ -11,8 +13,13 @@ from apps.tenants.scope import require_in_scope
 
 INSERT = """
     INSERT INTO audit_event (id, organisation_id, action, actor, actor_member_id, actor_token_id,
-        person_id, subject_id, session_id, topic_id, details, created_at)
-    SELECT %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s"""
+        party_id, person_id, subject_id, session_id, topic_id, details, salt, created_at)
+    SELECT %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s"""
+ENQUEUE = "INSERT INTO audit_pending (event_id, organisation_id)"
+RETURNING = "RETURNING id, organisation_id"
+RECORD = f"WITH event AS ({INSERT} {RETURNING}) {ENQUEUE} SELECT * FROM event"
+RECORD_CHANGE = f"""event AS ({INSERT} FROM changed {RETURNING}),
+    pending AS ({ENQUEUE} SELECT * FROM event) SELECT * FROM changed"""
 
 
 class Change(NamedTuple):
@@ -48,16 +55,27 @@ def record(
         actor.label,
         actor.member_id or "",
         actor.token_id or "",
+        actor.party_id or _party_concerned(actor, subject_id, details),
         person_id or actor.member_id or "",
         subject_id,
         session_id or "",
         topic_id or "",
         jsontext.dumps(details or {}).decode(),
+        secrets.token_bytes(SALT_BYTES),
         timezone.now(),
     )
     if change:
-        statement = f"WITH {change.clauses}, event AS ({INSERT} FROM changed) SELECT * FROM changed"
+        statement = f"WITH {change.clauses}, {RECORD_CHANGE}"
         return database.fetch(statement, (*change.parameters, *event))
     if not database.connection.in_atomic_block:
         raise RuntimeError("An event must be recorded in the transaction of its change.")
-    return database.fetch(INSERT, event)
+    if database.postgresql:
+        return database.fetch(RECORD, event)
+    database.fetch(INSERT, event)
+    return database.fetch(f"{ENQUEUE} VALUES (%s, %s)", event[:2])
+
+
+def _party_concerned(actor: Actor, subject_id: str, details: dict[str, Any] | None) -> str:
+    if actor.label.startswith("ai:"):  # Or the party would be taken for the one who acted.
+        return ""
+    return subject_id if subject_id.startswith("pty_") else (details or {}).get("party_id") or ""

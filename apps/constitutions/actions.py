@@ -12,6 +12,7 @@ declare(
         "version.imported": "{who} imported a constitution",
         "version.renewed": "{who} renewed a constitution's signature",
         "version.revoked": "{who} revoked a version of a constitution",
+        "bundle.verified": "{who} verified a bundle: {verification_result}",
         "anchor.saved": "{who} trusted an issuer's key",
         "anchor.removed": "{who} stopped trusting an issuer's key",
         "issuer.updated": "{who} changed how rules are enforced",

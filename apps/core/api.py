@@ -23,7 +23,8 @@ class Operation:
     """What a handler takes and gives. It drives both validation and the OpenAPI document."""
 
     name: str
-    answer: type[BaseModel] | type[str]  # `str` is Markdown.
+    answer: type[BaseModel] | type[str]
+    answer_type: str = "text/markdown"  # Of an answer that is `str`.
     body: type[BaseModel] | type[str] | None = None  # `str` is any text.
     query: type[BaseModel] | None = None
     scope: str = ""

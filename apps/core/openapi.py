@@ -81,7 +81,7 @@ class OperationSchema(AutoSchema):
             statuses.add(413)
         if self.method == "POST":
             statuses |= {409, 422}
-        success = (200, "text/markdown") if operation.answer is str else 200
+        success = (200, operation.answer_type) if operation.answer is str else 200
         return {
             success: OpenApiResponse(operation.answer, "Done."),
             **{status: OpenApiResponse(ErrorAnswer, ERRORS[status]) for status in sorted(statuses)},

@@ -21,8 +21,13 @@ class Database:
         self.connection = connections[DEFAULT_DB_ALIAS]
         self.postgresql = self.connection.vendor == "postgresql"
 
-    def fetch(self, statement: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:
-        """Times come back in UTC: aware from PostgreSQL, naive from SQLite."""
+    def fetch(
+        self, statement: str, parameters: Sequence[Any], *, prepare: bool = True
+    ) -> list[tuple[Any, ...]]:
+        """Times come back in UTC: aware from PostgreSQL, naive from SQLite.
+
+        Do not `prepare` a join whose best plan changes as its tables grow.
+        """
         connection = self.connection
         if connection.connection is None:
             connection.ensure_connection()
@@ -36,7 +41,7 @@ class Database:
                 return list(found.fetchall())
             # Binary results skip Django's loader of times, which is written in Python.
             cursor = self._binding_cursor().execute(
-                statement, parameters, prepare=True, binary=True
+                statement, parameters, prepare=prepare, binary=True
             )
             return cursor.fetchall() if cursor.rownumber is not None else []
 

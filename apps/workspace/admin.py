@@ -13,6 +13,7 @@ from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from apps.accounts import members
+from apps.audit import erasing
 from apps.audit.admin.operations import attempt
 from apps.audit.admin.pages import Pages
 from apps.audit.admin.site import actor_of, member_of, site
@@ -28,6 +29,14 @@ class SettingsForm(forms.Form):
         max_value=members.MAX_RETENTION_DAYS,
         help_text="After this long, topics and sessions in the trash are deleted for good.",
     )
+    event_retention_days = forms.IntegerField(
+        label="Days to keep audit events",
+        required=False,
+        min_value=members.MIN_EVENT_RETENTION_DAYS,
+        max_value=members.MAX_RETENTION_DAYS,
+        help_text="Leave it empty to keep them for ever. Of an older event only a commitment "
+        "stays, so the log still verifies.",
+    )
     requires_second_factor = forms.BooleanField(
         label="Require a second factor",
         required=False,
@@ -35,7 +44,19 @@ class SettingsForm(forms.Form):
     )
 
     def clean(self) -> None:
-        """A shorter retention deletes what others put in the trash, so it is confirmed."""
+        """A shorter retention deletes what belongs to others, so it is confirmed."""
+        self._confirm_trash()
+        self._confirm_events()
+
+    def _confirm_events(self) -> None:
+        days, before = (it.get("event_retention_days") for it in (self.cleaned_data, self.initial))
+        if days is None or (before and days >= before):
+            return
+        if count := erasing.erasable(erasing.past_retention(days)).count():
+            events = f"{count:,} audit event{pluralize(count)}"
+            self._ask(f"erase_after_{days}", f"Erase {events} for good", f"This erases {events}.")
+
+    def _confirm_trash(self) -> None:
         days = self.cleaned_data.get("trash_retention_days")
         if days is None or days >= self.initial["trash_retention_days"]:
             return
@@ -44,12 +65,14 @@ class SettingsForm(forms.Form):
         if not count:
             return
         items = f"{count:,} item{pluralize(count)}"
-        # The number of days is in the name, so that a tick confirms no other number.
-        name = f"delete_after_{days}"
-        self.fields[name] = forms.BooleanField(label=f"Delete {items} for good", required=False)
+        effect = f"This deletes {items} from people's trash now."
+        self._ask(f"delete_after_{days}", f"Delete {items} for good", effect)
+
+    def _ask(self, name: str, label: str, effect: str) -> None:
+        """The number of days is in the name, so that a tick confirms no other number."""
+        self.fields[name] = forms.BooleanField(label=label, required=False)
         if not self.data.get(name):
-            message = f"This deletes {items} from people's trash now. Tick the box to confirm."
-            raise forms.ValidationError(message)
+            self.add_error(None, f"{effect} Tick the box to confirm.")
 
 
 @admin.register(Organisation, site=site)

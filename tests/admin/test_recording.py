@@ -117,6 +117,7 @@ def test_sqlite_reads_messages_and_events_only_through_a_narrow_index(owner, adm
     if connection.vendor != "sqlite":
         pytest.skip("PostgreSQL scans tables as small as a test's")
     urls = ["/admin/", *(pages.url for pages in site.sections())]
+    urls.remove("/admin/audit/log/")  # It lists events, and reads one page of their index.
     urls += [url_of(shared, admin), url_of(shared, admin, "history")]
     urls += [f"{TOPICS.url}{shared.topic_id}/history/"]
     urls += [f"{site.pages_of(Token).url}{shared.token_id}/history/"]

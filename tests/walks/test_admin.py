@@ -18,7 +18,7 @@ from django.test.utils import CaptureQueriesContext
 
 from apps.audit.admin.pages import Pages
 from apps.audit.admin.site import site
-from apps.audit.models import Event
+from apps.audit.models import Event, Log
 from apps.recording.models import Session, Topic
 from apps.tenants.models import Organisation, User
 from apps.tenants.scope import scope
@@ -30,7 +30,7 @@ from tests.people import Person
 from tests.walks.world import EXAMPLES, World, table, url_patterns
 
 SECTIONS = site.sections()
-LISTS = [pages for pages in SECTIONS if pages.model is not Organisation]
+LISTS = [pages for pages in SECTIONS if pages.model not in (Organisation, Log)]
 ACTIONS = [(pages, it) for pages in SECTIONS for it in pages.operations]
 
 

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from apps.agents.brief import context as brief_context
 from apps.audit import services as audit
+from apps.audit.protocol import entries
 from apps.consent.models import Seat
 from apps.consent.protocol import fields
 from apps.constitutions import policy
@@ -157,7 +158,16 @@ class Experiment(Twins):
 
 
 @pytest.fixture
-def experiment(world, admin):
+def experiment(world, admin, monkeypatch):
+    """Both lives draw the same salts, which would make the hash of a private detail tell them
+    apart. Without its salt such a hash is a random number, so here it is the salt's alone.
+    """
+    hashed = entries.part_hash
+
+    def hiding(salt, part):
+        return hashed(salt, {"private": {}} if "private" in part else part)
+
+    monkeypatch.setattr(entries, "part_hash", hiding)
     return Experiment(furnish(world, admin), admin)
 
 

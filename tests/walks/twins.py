@@ -121,14 +121,11 @@ class Twins:
         urls = ["/admin/"]
         for pages in SECTIONS:
             rows = list(rows_of(pages, self.admin))
-            urls += [pages.url, *row_urls(pages, self.of_interest(pages, rows))]
+            urls += [pages.url, *row_urls(pages, rows)]
             urls += [f"{pages.url}?q={word}" for word in words if pages in LISTS]
+        urls += ["/admin/audit/log/export/"]
         for url in urls:
             life.see("admin", self.admin.browser, "GET", url)
-
-    def of_interest(self, pages, rows):
-        """Events are many, and their list shows each. Of other tables, every row's page."""
-        return rows[:5] if pages.opts.model_name == "event" else rows
 
 
 def differences(first, second):

@@ -1,6 +1,6 @@
 """A row's history, read from audit events: Django's own log knows no organisations."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from django.db.models import CharField, Q, Value
@@ -40,7 +40,7 @@ def entries(events: Sequence[Event], details: Sequence[str]) -> list[Entry]:
             shown(event.created_at),
             event.action.replace(".", " ").replace("_", " ").capitalize(),
             _who(event, names.get(event.actor_member_id)),
-            "; ".join(_detail(it, event.details[it]) for it in details if event.details.get(it)),
+            described({name: event.details.get(name) for name in details}),
         )
         for event in events
     ]
@@ -50,6 +50,10 @@ def _who(event: Event, name: str | None) -> str:
     if event.actor.startswith("ai:"):
         return f"An agent of {name}" if name else "A party"
     return name or event.actor.capitalize()
+
+
+def described(details: Mapping[str, object]) -> str:
+    return "; ".join(_detail(name, value) for name, value in details.items() if value)
 
 
 def _detail(name: str, value: object) -> str:

@@ -47,6 +47,24 @@ class Unverified(Invalid):
         self.result = result
 
 
+STEPS = (
+    *("schema", "size", "hash", "signatures", "revocation"),
+    *("times", "replay", "budget", "scope", "scan"),
+)
+
+
+@dataclass
+class Progress:
+    """How far a verification came, for its audit event."""
+
+    manifest: Manifest | None = None
+    step: str = STEPS[0]
+
+    @property
+    def passed(self) -> tuple[str, ...]:
+        return STEPS[: STEPS.index(self.step)] if self.step in STEPS else STEPS
+
+
 @dataclass(frozen=True)
 class Verifier:
     trust: Trust
@@ -56,6 +74,7 @@ class Verifier:
     caller: Mapping[str, str] = field(default_factory=dict)  # By the names of the scope's lists.
     context_limit: int = 128_000
     bar: str = "medium"
+    progress: Progress = field(default_factory=Progress)
 
 
 def verify(text: str, verifier: Verifier) -> tuple[bundles.Bundle, Manifest]:
@@ -65,32 +84,42 @@ def verify(text: str, verifier: Verifier) -> tuple[bundles.Bundle, Manifest]:
         manifest_size = len(rfc8785.dumps(bundle["manifest"]))
     except (Invalid, rfc8785.CanonicalizationError) as error:
         raise Unverified(Result.INVALID_SCHEMA, str(error)) from None
-    content = bundle["content"]
+    content, progress = bundle["content"], verifier.progress
+    progress.manifest, progress.step = manifest, "size"
     size = len(content.encode())
     if manifest_size > MAX_MANIFEST_BYTES or size > MAX_CONTENT_BYTES:
         raise Unverified(Result.SIZE_EXCEEDED, "The limits are 64 KiB of manifest, 256 of content.")
+    progress.step = "hash"
     try:
         digest = bundles.content_hash(content)
     except Invalid as error:
         raise Unverified(Result.INVALID_SCHEMA, error.message) from None
     if digest != manifest.bundle.content_hash:
         raise Unverified(Result.HASH_MISMATCH, "The content is not what the manifest describes.")
+    progress.step = "signatures"
     check_signatures(bundle["manifest"], manifest, verifier.trust, verifier.now)
+    progress.step = "revocation"
     if verifier.is_revoked(manifest):
         raise Unverified(Result.REVOKED, "The issuer has revoked it.")
+    progress.step = "times"
     check_times(manifest, verifier.now)
+    progress.step = "replay"
     if verifier.was_seen(manifest.timestamps.jti):
         raise Unverified(Result.REPLAY_DETECTED, "This bundle was imported before.")
+    progress.step = "budget"
     budget = manifest.budget
     if not size / 16 <= budget.token_count <= verifier.context_limit * budget.max_context_share:
         raise Unverified(Result.BUDGET_EXCEEDED, "Its token count is understated, or too high.")
+    progress.step = "scope"
     for name, allowed in manifest.scope.items():
         ours = verifier.caller.get(name)
         matches = fnmatchcase if name == "model_families" else str.__eq__
         if allowed and not (ours and any(matches(ours, it) for it in allowed)):
             raise Unverified(Result.SCOPE_MISMATCH, f"It is only for {name}: {', '.join(allowed)}.")
+    progress.step = "scan"
     if found := scan.rejected(bundles.canonical_content(content), verifier.bar):
         raise Unverified(Result.INVALID_ATTESTATION, f"{found[0].description}.")
+    progress.step = "document"
     return bundle, manifest
 
 

@@ -1,6 +1,7 @@
 """Trust anchors, and other issuers' bundles."""
 
 import re
+import time
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -10,13 +11,14 @@ from django.db import transaction
 from django.utils import timezone
 
 from apps.audit import services as audit
+from apps.audit.protocol import vcp_chain
 from apps.constitutions import operator_hooks
 from apps.constitutions.models import Anchor, Bundle, Constitution, Version
 from apps.constitutions.protocol import csm1, documents, fetching, revocation, source, verification
 from apps.constitutions.protocol.documents import Document
 from apps.constitutions.protocol.manifests import Manifest, Trust
 from apps.constitutions.protocol.runtime import Aborted
-from apps.constitutions.protocol.verification import Result, Unverified
+from apps.constitutions.protocol.verification import Progress, Result, Unverified
 from apps.constitutions.services import publishing, signing
 from apps.core.errors import Conflict, Invalid, NotFound
 from apps.tenants.actors import Actor
@@ -113,6 +115,39 @@ def _is_revoked(manifest: Manifest, anchors: Trust, now: datetime) -> bool:
 def verify(actor: Actor, text: str, caller: dict[str, str] | None = None) -> Verified:
     """It may wait for the issuer, so call it outside a transaction."""
     actor.require_admin()
+    progress, started = Progress(), time.monotonic()
+    try:
+        verified = _verify(text, caller, progress)
+    except Unverified as refusal:
+        _record_verification(actor, refusal.result, progress, started)
+        raise
+    _record_verification(actor, Result.VALID, progress, started)
+    return verified
+
+
+@transaction.atomic
+def _record_verification(actor: Actor, result: Result, progress: Progress, started: float) -> None:
+    details: dict[str, Any] = {
+        "verification_result": result.name,
+        "checks_passed": progress.passed,
+        "failed_step": None if result is Result.VALID else progress.step,
+        "duration_ms": round(1000 * (time.monotonic() - started)),
+    }
+    if manifest := progress.manifest:
+        # An unverified manifest may hold any text, and an event holds none.
+        claimed_hash = re.fullmatch("sha256:[0-9a-f]{64}", manifest.bundle.content_hash)
+        signature = re.match("base64:[A-Za-z0-9+/]{25}", manifest.signature.value)
+        details |= {
+            "bundle_id_hash": vcp_chain.identifier(manifest.bundle.id),
+            "content_hash": claimed_hash and claimed_hash[0],
+            "issuer_hash": vcp_chain.identifier(manifest.issuer.id),
+            "bundle_version": manifest.bundle.version,
+            "manifest_signature": signature and f"{signature[0]}...",
+        }
+    audit.record(actor, vcp_chain.ACTION, actor.organisation_id, details=details)
+
+
+def _verify(text: str, caller: dict[str, str] | None, progress: Progress) -> Verified:
     anchors, now = trust(), timezone.now()
     verifier = verification.Verifier(
         anchors,
@@ -121,6 +156,7 @@ def verify(actor: Actor, text: str, caller: dict[str, str] | None = None) -> Ver
         was_seen=_was_seen,
         caller=caller or {},
         bar=settings.SCAN_REFUSES,
+        progress=progress,
     )
     bundle, manifest = verification.verify(text, verifier)
     try:

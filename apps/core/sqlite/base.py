@@ -11,7 +11,7 @@ from functools import cache
 from typing import Any
 
 from django.db import OperationalError
-from django.db.backends.sqlite3 import base
+from django.db.backends.sqlite3 import base, operations
 
 
 class WriterQueue:
@@ -42,7 +42,20 @@ def writer_queue(path: str, process_id: int) -> WriterQueue:
 _finding_queue = threading.Lock()
 
 
+class DatabaseOperations(operations.DatabaseOperations):
+    def execute_sql_flush(self, sql_list: Any) -> None:
+        """A flush passes the triggers that guard rows, as PostgreSQL's TRUNCATE does."""
+        with self.connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT name, sql FROM sqlite_master WHERE type = 'trigger' AND sql LIKE '%RAISE(%'"
+            )
+            guards = dict(cursor.fetchall())
+        dropping = [f"DROP TRIGGER {self.quote_name(name)}" for name in guards]
+        super().execute_sql_flush([*dropping, *sql_list, *guards.values()])
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
+    ops_class = DatabaseOperations
     queue: WriterQueue
     has_turn = False
 
