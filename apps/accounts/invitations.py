@@ -26,17 +26,26 @@ MAX_PER_DAY = 200
 @transaction.atomic
 def invite(actor: Actor, *, email: str, role: str, base_url: str) -> tuple[Invitation, str]:
     """Gives the link, which is shown once. It replaces earlier invitations to the address."""
-    organisation = members.lock_as_admin(actor)
+    members.lock_as_admin(actor)
     email = logins.clean_email(email)
     role = clean_field(Invitation, "role", role)
     if members.with_address(email):
         raise Conflict(f"{email} is already a member.", "Change their role instead.")
+    members.withdraw_invitations(actor, Q(email=email))
+    return offer(actor, email=email, role=role, base_url=base_url)
+
+
+@transaction.atomic
+def offer(
+    actor: Actor, *, email: str, role: str, base_url: str, leads_to: str = "", inviter: str = ""
+) -> tuple[Invitation, str]:
+    """The caller has decided that the actor may. `inviter` is for the mail, if it is no admin."""
+    organisation = members.lock_organisation()
     today = Invitation.objects.filter(created_at__gt=timezone.now() - timedelta(days=1))
     if today.count() >= MAX_PER_DAY:
         raise RateLimited(
             f"An organisation may make {MAX_PER_DAY} invitations a day.", "Try again tomorrow."
         )
-    members.withdraw_invitations(actor, Q(email=email))
     secret = new_secret()
     invitation = Invitation.objects.create(
         organisation=organisation,
@@ -44,11 +53,12 @@ def invite(actor: Actor, *, email: str, role: str, base_url: str) -> tuple[Invit
         email=email,
         role=role,
         invited_by_id=actor.member_id,
+        leads_to=leads_to,
         expires_at=timezone.now() + LIFETIME,
     )
     audit.record(actor, "invitation.created", invitation.id, details={"role": role})
     url = (settings.APP_URL or base_url.rstrip("/")) + reverse("invitation", args=[secret])
-    mail.send_after_commit(email, "invitation", invitation=invitation, url=url)
+    mail.send_after_commit(email, "invitation", invitation=invitation, url=url, inviter=inviter)
     return invitation, url
 
 

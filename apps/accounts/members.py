@@ -34,6 +34,17 @@ def on_founding(founder: Founder) -> Founder:
     return founder
 
 
+Leaver = Callable[[Actor, Member], None]
+
+_leavers: list[Leaver] = []
+
+
+def on_removal(leaver: Leaver) -> Leaver:
+    """For upper apps. It is called within the transaction that removes a member."""
+    _leavers.append(leaver)
+    return leaver
+
+
 def furnish(actor: Actor, organisation: Organisation) -> None:
     with scope(organisation.id):
         audit.record(actor, "organisation.created", organisation.id)
@@ -151,6 +162,8 @@ def remove(actor: Actor, member_id: str) -> Member:
     _step_down(actor, member)
     _stop_access(actor, member)
     withdraw_invitations(actor, Q(email=member.user.email))
+    for leaver in _leavers:
+        leaver(actor, member)
     member.removed_at = timezone.now()
     member.save(update_fields=["removed_at", "is_founder"])
     audit.record(actor, "member.removed", member.id, person_id=member.id)

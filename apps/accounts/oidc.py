@@ -94,7 +94,7 @@ class ProviderAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
 
     def _newcomer(self, sociallogin: Any) -> User:
         if secret := (sociallogin.state.get("data") or {}).get("invitation"):
-            sociallogin.state.pop("next", None)
+            sociallogin.state["next"] = invitations.pending(secret).leads_to or None
             return invitations.accept_as_newcomer(secret, None).user
         if not settings.SIGN_UP_OPEN:
             raise Forbidden(

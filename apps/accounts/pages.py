@@ -1,6 +1,6 @@
 """What every page of a signed-in person shares: who may open it, and how it refuses."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec
 from zoneinfo import ZoneInfo
@@ -19,6 +19,8 @@ from apps.tenants.actors import Actor
 from apps.tenants.models import Member, Role
 
 Ids = ParamSpec("Ids")
+
+LANDINGS = ("/", "/dashboard")
 
 
 class PersonRequest(HttpRequest):
@@ -72,7 +74,12 @@ def _require_same_member(request: PersonRequest) -> None:
 
 def person_page(*methods: str) -> Callable[[View[Ids]], Callable[..., HttpResponseBase]]:
     """For an admin or a member. The view may let a service's refusal through."""
+    return member_page(*methods, roles=(Role.ADMIN, Role.MEMBER))
 
+
+def member_page(
+    *methods: str, roles: Collection[str]
+) -> Callable[[View[Ids]], Callable[..., HttpResponseBase]]:
     def decorate(view: View[Ids]) -> Callable[..., HttpResponseBase]:
         @wraps(view)
         def guarded(request: Any, *args: Any, **ids: Any) -> HttpResponseBase:
@@ -80,7 +87,9 @@ def person_page(*methods: str) -> Callable[[View[Ids]], Callable[..., HttpRespon
                 is_page = request.method != "POST" and not is_htmx(request)
                 wanted = request.get_full_path() if is_page else _came_from(request)
                 return go_to(request, redirect_to_login(wanted).url)
-            if request.member is None or request.member.role == Role.STAKEHOLDER:
+            if request.member is None or request.member.role not in roles:
+                if request.member and request.path in LANDINGS:
+                    return redirect("portal")
                 return render(request, "accounts/no_workspace.html", status=403)
             request.actor = Actor.person(request.member)
             try:

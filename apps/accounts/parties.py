@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 from django.db import transaction
@@ -11,6 +12,16 @@ from apps.tenants.actors import Actor
 from apps.tenants.models import AGENT, Party
 from apps.tokens import idempotency
 from apps.tokens import services as tokens
+
+Leaver = Callable[[Actor, Party], None]
+
+_leavers: list[Leaver] = []
+
+
+def on_removal(leaver: Leaver) -> Leaver:
+    """For upper apps. It is called within the transaction that removes a party."""
+    _leavers.append(leaver)
+    return leaver
 
 
 def visible_parties(actor: Actor) -> QuerySet[Party]:
@@ -73,4 +84,6 @@ def _remove(actor: Actor, party: Party) -> None:
     party.save(update_fields=["removed_at"])
     tokens.revoke_all(actor, party.tokens.all())
     idempotency.forget([party.id])
+    for leaver in _leavers:
+        leaver(actor, party)
     audit.record(actor, "party.removed", party.id, person_id=party.person_id)

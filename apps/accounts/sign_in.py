@@ -46,12 +46,13 @@ def enter(
     way: Way,
     member_id: str | None = None,
     token_id: str | None = None,
+    then: str = "",
 ) -> HttpResponse:
     """The first step has passed. allauth asks for the second, if one is on, and signs in."""
     response: HttpResponse = perform_login(
         request,
         user,
-        redirect_url=get_next_redirect_url(request),
+        redirect_url=then or get_next_redirect_url(request),
         signal_kwargs={WAY_KEY: way, MEMBER_KEY: member_id, TOKEN_KEY: token_id},
     )
     return response

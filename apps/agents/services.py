@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from django.db import transaction
 
 from apps.accounts.parties import access_party
+from apps.consent.services import readers
 from apps.core.errors import Invalid, NotFound
 from apps.core.text import single_line
 from apps.recording.access import access_topic, given_topics
@@ -30,7 +31,7 @@ def mint_party_token(
     party = access_party(actor, party_id)
     is_agent = party.kind == AGENT
     if granted is None:
-        granted = scopes.AGENT_DEFAULT if is_agent else scopes.STAKEHOLDER
+        granted = scopes.AGENT_DEFAULT if is_agent else scopes.STAKEHOLDER_DEFAULT
     tokens.check_scopes(actor, granted, scopes.AGENT if is_agent else scopes.STAKEHOLDER)
     if topic_ids and not is_agent:
         raise Invalid("Only an agent's token can be given topics.", path=["topic_ids"])
@@ -44,6 +45,7 @@ def mint_party_token(
         party_id=party.id,
         expires_in=expires_in,
     )
+    readers.announce(party)
     TopicGrant.objects.bulk_create(
         TopicGrant(organisation_id=actor.organisation_id, token=minted.token, topic=topic)
         for topic in topics

@@ -20,7 +20,8 @@ def words_of(events: Sequence[Event]) -> dict[str, dict[str, Any]]:
 
 def labels_read(event: Event, consent: Consent) -> list[str]:
     known = {audit_name(event.organisation_id, it): it for it in consent.fields}
-    return [
+    counted = [f"{fields.label(it)} (counts)" for it in event.details.get("counted", ())]
+    return counted + [
         "A note"
         if it.startswith(fields.NOTE) and it not in known
         else fields.label(known.get(it, it))
@@ -38,4 +39,20 @@ declare(
     },
     admins=Sees.NOTHING,
     lookup=words_of,
+)
+declare(
+    Kind.SHARING,
+    {
+        "consent.requested": "{who} asked for consent",
+        "consent.declined": "{who} declined a request of {party}",
+        "context.proposed": "{who} proposed a change to your profile",
+    },
+)
+declare(
+    Kind.ACCESS,
+    {
+        "seat.added": "{who} let a login read for {party}",
+        "seat.removed": "{who} stopped a login from reading for {party}",
+    },
+    admins=Sees.DETAILS,
 )

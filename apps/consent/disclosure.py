@@ -29,7 +29,6 @@ from apps.tenants.models import AGENT, organisation_key
 from apps.tokens import scopes
 
 LARGEST_KEPT_PROFILE = 8 * 1024
-LIVE = (*fields.STATE, *fields.GUIDANCE)
 
 # From a person's id and today's date. Apps that know of activity lie above this one.
 Activity = Callable[[str, date], aggregates.Counts]
@@ -70,7 +69,9 @@ class Disclosure:
     @property
     def values(self) -> dict[str, Any]:
         """By the names under which consent is given."""
-        live = {name if name in LIVE else f"state.{name}": it for name, it in self.state.items()}
+        live = {
+            name if name in fields.LIVE else f"state.{name}": it for name, it in self.state.items()
+        }
         return {**self.public, **self.preferences, **self.constraints, **live}
 
 
@@ -133,6 +134,19 @@ def sieve_of(grounds: Grounds, now: datetime) -> Sieve:
     return _sorted(grounds, now).sieve
 
 
+def terms_for_party(grounds: Grounds, now: datetime) -> dict[str, Any]:
+    """Without the fields that are kept back: even a note's name says something."""
+    terms, verdicts = grounds.terms, _sorted(grounds, now).verdicts
+    return {
+        "id": terms.id,
+        "purpose": terms.purpose,
+        "fields": [
+            it for it in orjson.loads(terms.fields) if verdicts[it] in ("shared", "counted")
+        ],
+        "expires_at": terms.expires_at.replace(tzinfo=UTC),
+    }
+
+
 def audit_name(organisation_id: str, name: str) -> str:
     """A note's name is the person's own text, which an event may not hold."""
     if not name.startswith(fields.NOTE):
@@ -155,16 +169,16 @@ def _build(
             result.aggregates[name] = _count(name, items, now.date())
     if activity and verdicts.get(fields.ACTIVITY) in ("shared", "counted"):
         result.aggregates[fields.ACTIVITY] = activity(person_id, now.date())
-    live = [name for name, it in verdicts.items() if it == "shared" and name in LIVE]
+    live = [name for name, it in verdicts.items() if it == "shared" and name in fields.LIVE]
     if live and grounds.terms.kind != AGENT:
         result.state = _live_state(grounds, live, now)
     return result
 
 
 def _count(name: str, items: list[Any], today: date) -> aggregates.Counts:
-    if name != fields.PROGRESS:
-        return {"total": len(items)}
-    return aggregates.of_days((date.fromisoformat(it["date"][:10]) for it in items), today)
+    return (
+        aggregates.of_progress(items, today) if name == fields.PROGRESS else {"total": len(items)}
+    )
 
 
 def _live_state(grounds: Grounds, names: list[str], now: datetime) -> dict[str, Any]:
@@ -180,7 +194,8 @@ def _live_state(grounds: Grounds, names: list[str], now: datetime) -> dict[str, 
             )
             found[name] = active.style(context)
         elif name in PERSONAL and name in context.personal:
-            found[name] = context.personal[name]._asdict()
+            level = context.personal[name]
+            found[name] = {"value": level.value, "intensity": level.intensity}
         elif values := context.situational.get(name):
             found[name] = list(values)
     return found
@@ -242,7 +257,9 @@ def _sort(terms: Terms, wrapped_key: bytes, policies: Policies) -> Sorted:
         values |= document["constraints"]
         section_of = {name: it for it in profiles.CONSENT_SECTIONS[1:] for name in document[it]}
     # A free field must not pass under the consent for something else of that name.
-    values = {name: it for name, it in values.items() if name not in (*LIVE, fields.ACTIVITY)}
+    values = {
+        name: it for name, it in values.items() if name not in (*fields.LIVE, fields.ACTIVITY)
+    }
     known_as = (terms.party_id, terms.kind, terms.party_name, *orjson.loads(terms.known_as))
     hidden = sieve.hidden_from(document.get("sharing_settings", {}), known_as)
     granted = orjson.loads(terms.fields)

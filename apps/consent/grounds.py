@@ -4,9 +4,15 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
+import orjson
+from django.utils import timezone
+
+from apps.consent import selectors
 from apps.consent.protocol.fields import purpose_key
 from apps.constitutions import policy
+from apps.context.models import Profile
 from apps.core.sql import Database
+from apps.tenants.models import Party
 from apps.tenants.scope import scoped_organisation
 
 COLUMNS = """, consent.id, consent.party_id, consent.kind, consent.purpose, consent.expires_at,
@@ -62,7 +68,7 @@ def joins(
 
 
 def parameters(purpose: str | None, now: datetime) -> tuple[Any, ...]:
-    return now, purpose_key(purpose or "").replace("\x00", "\ufffd")
+    return now, purpose_key(purpose or "")
 
 
 def of(columns: Sequence[Any], subject: policy.Subject, vault: Sequence[Any]) -> Grounds | None:
@@ -110,3 +116,16 @@ def of_consents(consent_ids: Sequence[str]) -> list[Grounds]:
     )
     found = {it.terms.id: it for it in map(of_person, rows) if it}
     return [found[it] for it in consent_ids if it in found]
+
+
+def of_draft(person_id: str, party: Party, profile_id: str | None, names: Sequence[str]) -> Grounds:
+    """A consent that is not given yet, so that the person can see what it would send."""
+    profile = Profile.objects.filter(vault_id=person_id, pk=profile_id or "").first()
+    vault = Database().fetch(policy.READ_VAULT, [person_id, scoped_organisation()])
+    lists = (orjson.dumps(it).decode() for it in (names, [], selectors.names_of(party)))
+    sealed = bytes(profile.sealed) if profile else None
+    terms = Terms._make(
+        ["", party.id, party.kind, "", timezone.now(), *lists, party.name, sealed, None]
+    )
+    subject = policy.Subject(person_id, policy.current_revision(), (party.id,))
+    return Grounds(terms, subject, vault[0] if vault else (None, None, None))

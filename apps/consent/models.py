@@ -2,6 +2,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from apps.accounts.models import Invitation
 from apps.context.models import Profile
 from apps.core.fields import IdField
 from apps.tenants.models import Member, Party, TenantModel
@@ -14,6 +15,7 @@ class Seat(TenantModel):
     id = IdField("seat")
     party = models.ForeignKey(Party, models.CASCADE, related_name="+", db_index=False)
     member = models.ForeignKey(Member, models.CASCADE, related_name="+")
+    may_invite = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -41,6 +43,7 @@ class Consent(TenantModel):
     expires_at = models.DateTimeField()
     withdrawn_at = models.DateTimeField(null=True)
     remind_at = models.DateTimeField(null=True)  # Null once the person has been reminded.
+    has_new_reader = models.BooleanField(default=False)  # Of whom the person is yet to be told.
 
     class Meta:
         indexes = [
@@ -48,6 +51,7 @@ class Consent(TenantModel):
             models.Index(
                 fields=["remind_at"], condition=Q(remind_at__isnull=False), name="consent_to_remind"
             ),
+            models.Index(fields=["id"], condition=Q(has_new_reader=True), name="consent_with_news"),
         ]
 
     def __str__(self) -> str:
@@ -84,6 +88,25 @@ class Receipt(TenantModel):
     change = models.CharField(max_length=16)
     text = models.TextField()  # Signed JSON.
     created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.id
+
+
+class Request(TenantModel):
+    """A party asks: of a person, of one whom it invites, or of whoever has the link."""
+
+    id = IdField("req")
+    party = models.ForeignKey(Party, models.CASCADE, related_name="+")
+    person = models.ForeignKey(Member, models.CASCADE, null=True, related_name="+")
+    invitation = models.ForeignKey(Invitation, models.CASCADE, null=True, related_name="+")
+    item_id = IdField(blank=True)  # In the person's inbox.
+    purpose = models.CharField(max_length=200)
+    required = models.JSONField()
+    optional = models.JSONField()
+    days = models.PositiveSmallIntegerField(null=True)  # For how long it wants the consent.
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField(db_index=True)
 
     def __str__(self) -> str:
         return self.id

@@ -7,6 +7,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from apps.consent.models import Consent, Receipt, Seat
+from apps.consent.protocol.fields import purpose_key
 from apps.core.errors import NotFound
 from apps.tenants.actors import Actor
 from apps.tenants.models import AGENT, Party
@@ -65,7 +66,7 @@ def candidates(party: Party) -> list[Candidate]:
     tokens = Token.objects.filter(unexpired, party=party, revoked_at=None).order_by("created_at")
     logins = seats.values_list("pk", "member__user__email")
     return [
-        *(Candidate(pk, "login", email) for pk, email in logins),
+        *(Candidate(pk, "login", email.partition("@")[0]) for pk, email in logins),
         *(Candidate(pk, "token", name) for pk, name in tokens.values_list("pk", "name")),
     ]
 
@@ -95,3 +96,30 @@ def manifest_fields(party: Party) -> tuple[list[str], list[str]]:
         for it in lists
     )
     return required, optional
+
+
+def names_of(party: Party) -> list[str]:
+    return [party.name, str(party.manifest.get("platform_id") or party.id)]
+
+
+def require_readable(party_id: str, reader_id: str, person_id: str, purpose: str = "") -> Consent:
+    """The consent for that purpose, or the newest."""
+    found = readable(party_id, reader_id).filter(person_id=person_id)
+    if purpose:
+        found = found.filter(purpose_key=purpose_key(purpose))
+    consent = found.select_related("party").order_by("-created_at").first()
+    if consent is None:
+        raise not_connected()
+    return consent
+
+
+def not_connected() -> NotFound:
+    """The same whether the person is unknown, has withdrawn, or consented to another purpose."""
+    return NotFound("person", "Use an id and a purpose that GET /people lists.")
+
+
+def reader_names(party: Party) -> dict[str, str]:
+    """By the token's id, or by the member's for a login. Past tokens too."""
+    logins = Seat.objects.filter(party=party).values_list("member_id", "member__user__email")
+    tokens = Token.objects.filter(party=party).values_list("pk", "name")
+    return {pk: email.partition("@")[0] for pk, email in logins} | dict(tokens)

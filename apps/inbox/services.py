@@ -33,6 +33,7 @@ class Question:
     yes: str = "Approve"
     no: str = "Deny"  # Empty for a notice.
     facts: dict[str, Any] = field(default_factory=dict)  # For the app that asks. Never shown.
+    link: str = ""  # A page of ours on which to act. `yes` then only puts the item away.
 
 
 Handler = Callable[[Actor, Item, dict[str, str]], None]

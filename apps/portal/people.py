@@ -1,20 +1,21 @@
 """The people who have connected to a party, as one of its tokens or logins may see them."""
 
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.consent import grounds, selectors
-from apps.consent.disclosure import Disclosure, disclose
-from apps.consent.models import Consent
-from apps.core.errors import NotFound
+from apps.consent.disclosure import Disclosure, disclose, terms_for_party
+from apps.consent.models import Consent, Seat
+from apps.consent.protocol.fields import purpose_key
 from apps.core.paging import PageQuery, page
 from apps.portal import activity
 from apps.tenants.actors import Actor
 from apps.tenants.models import Member
+from apps.tokens import scopes
 
 
 class Reader(NamedTuple):
@@ -25,6 +26,15 @@ class Reader(NamedTuple):
     def of_token(cls, actor: Actor) -> "Reader":
         return cls(actor, str(actor.token_id))
 
+    @classmethod
+    def of_seat(cls, seat: Seat) -> "Reader":
+        """It acts for the party, with none of the member's own rights."""
+        held = frozenset(scopes.STAKEHOLDER if seat.may_invite else scopes.STAKEHOLDER_DEFAULT)
+        actor = Actor(
+            seat.organisation_id, "human", seat.member_id, False, held, None, seat.party_id
+        )
+        return cls(actor, seat.id)
+
     @property
     def party_id(self) -> str:
         return str(self.actor.party_id)
@@ -33,29 +43,32 @@ class Reader(NamedTuple):
     def consents(self) -> QuerySet[Consent]:
         return selectors.readable(self.party_id, self.id)
 
+    def consents_for(self, purpose: str) -> QuerySet[Consent]:
+        """All of them, if no purpose is named."""
+        return self.consents.filter(purpose_key=purpose_key(purpose)) if purpose else self.consents
+
 
 class Connected(NamedTuple):
     id: str
     display_name: str | None
-    consents: list[Consent]  # Newest first.
+    consents: list[dict[str, Any]]  # Newest first.
 
 
-def not_connected() -> NotFound:
-    """The same whether the person is unknown, has withdrawn, or consented to another purpose."""
-    return NotFound("person", "Use an id and a purpose that GET /people lists.")
-
-
+@transaction.atomic
 def connected(reader: Reader, query: PageQuery) -> tuple[list[Connected], str | None]:
-    consents = reader.consents
+    """A name is context too, so listing people is a disclosure of each one's."""
+    consents, now = reader.consents, timezone.now()
     people, next_cursor = page(Member.objects.filter(pk__in=consents.values("person")), query)
-    by_person: dict[str, list[Consent]] = {person.id: [] for person in people}
-    for consent in consents.filter(person__in=people).order_by("-created_at"):
-        by_person[consent.person_id].append(consent)
-    newest = [found[0] for found in by_person.values() if found]
-    return [
-        Connected(it.person_id, it.public.get("display_name"), by_person[it.person_id])
-        for it in read(reader, newest, only=["display_name"])
-    ], next_cursor
+    theirs = consents.filter(person__in=people).order_by("-created_at").values_list("pk", flat=True)
+    found: dict[str, Connected] = {}
+    for it in grounds.of_consents(list(theirs)):
+        person_id = it.subject.person_id
+        if person_id not in found:
+            named = disclose(reader.actor, it, now, only=["display_name"])
+            name = named.public.get("display_name") if named else None
+            found[person_id] = Connected(person_id, name, [])
+        found[person_id].consents.append(terms_for_party(it, now))
+    return [found[it.id] for it in people if it.id in found], next_cursor
 
 
 @transaction.atomic

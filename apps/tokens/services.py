@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from apps.audit import services as audit
-from apps.core.errors import Forbidden, Invalid, NotFound
+from apps.core.errors import Forbidden, Invalid, NotFound, Unauthorised
 from apps.core.text import single_line
 from apps.tenants.actors import Actor
 from apps.tenants.models import Member, Role
@@ -120,6 +120,17 @@ def revoke(actor: Actor, token_id: str, *, session_id: str | None = None) -> Tok
 def revoke_all(actor: Actor, tokens: QuerySet[Token]) -> None:
     for token_id in tokens.filter(revoked_at=None).values_list("pk", flat=True):
         revoke(actor, token_id)
+
+
+@transaction.atomic
+def rotate(actor: Actor, old_secret: str) -> str:
+    """A new secret in the same row, so that whatever was granted to the token stays."""
+    secret = new_secret()
+    held = Token.objects.filter(pk=str(actor.token_id))
+    if not held.filter(digest=digest_of(old_secret)).update(digest=digest_of(secret)):
+        raise Unauthorised("Another request has just rotated this token.")
+    _record(actor, "token.rotated", held.get(), None)
+    return secret
 
 
 @transaction.atomic

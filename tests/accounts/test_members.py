@@ -85,7 +85,7 @@ def test_tokens_agents_and_links_stop_at_once_and_do_not_revive(change, owner, a
             owner.actor, Kind.PERSONAL, name="", granted=["all"], member_id=owner.member.id
         )
     assert statuses() == [401] * 3
-    assert browser.get("/dashboard").status_code == 403
+    assert browser.get("/dashboard", follow=True).status_code == 403
 
     if change is members.remove:
         browser.post(invite(admin, "owner@example.org"))

@@ -1,5 +1,8 @@
 from apps.audit.models import Event
+from apps.consent.services import readers
+from apps.inbox import services as inbox
 from apps.tenants.scope import scope
+from tests.people import Person
 
 PROFILE = {
     "name": "Home",
@@ -26,3 +29,19 @@ def read(party, person, purpose="Lessons"):
 def events(person, action):
     with scope(person.organisation.id):
         return list(Event.objects.filter(action=action).order_by("created_at"))
+
+
+def seat_of(admin, party, email="coach@example.org", **rights):
+    """A stakeholder's login that reads for the party."""
+    login = Person(email, admin.organisation.slug, "member")
+    login.set(role="stakeholder")
+    with scope(admin.organisation.id):
+        login.seat = readers.add_seat(admin.actor, party.id, login.member.id, **rights)
+    login.portal = f"/portal/{login.seat.id}"
+    return login
+
+
+def waiting(person):
+    with scope(person.organisation.id):
+        items = inbox.waiting_for(person.member.id).order_by("created_at")
+        return [(it.id, inbox.question_of(it)) for it in items]

@@ -21,8 +21,8 @@ def request_for(method, path, name, ids):
     return fill(path, ids) + (f"?{query}" if query else ""), form(ids) if callable(form) else form
 
 
-def send(client, method, request):
-    return getattr(client, method.lower())(*request)
+def send(client, method, request, **options):
+    return getattr(client, method.lower())(*request, **options)
 
 
 def test_every_page_is_a_person_page_or_is_listed():
@@ -58,7 +58,9 @@ def test_it_needs_a_person_and_a_csrf_token(method, path, name, world):
     forged.force_login(world.person.member.user)
     before = dump()
     assert send(Client(), method, request).url.startswith("/login")
-    assert send(browser, method, request).status_code == 403
+    # A portal page is for stakeholders, but not for this one.
+    refusal = 404 if path.startswith("/portal/") else 403
+    assert send(browser, method, request, follow=True).status_code == refusal
     if method == "POST":
         assert send(forged, method, request).status_code == 403
     assert dump() == before

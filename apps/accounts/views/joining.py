@@ -22,13 +22,18 @@ def invitation(request: Any, secret: str) -> HttpResponseBase:
         and request.user.email == offer.email
         and not request.session.get(TOKEN_KEY)
     )
+    if is_invitee and offer.leads_to:
+        for member in request.memberships:
+            if member.organisation_id == offer.organisation_id:
+                request.session[MEMBER_KEY] = member.id
+                return redirect(offer.leads_to)
 
     def submit() -> HttpResponseBase:
         if is_invitee:
             request.session[MEMBER_KEY] = invitations.accept(secret, request.user).id
-            return redirect(settings.LOGIN_REDIRECT_URL)
+            return redirect(offer.leads_to or settings.LOGIN_REDIRECT_URL)
         password = sign_in.unshared_password(request, offer.email)
-        return _welcome(request, invitations.accept_as_newcomer(secret, password))
+        return _welcome(request, invitations.accept_as_newcomer(secret, password), offer.leads_to)
 
     context = {"invitation": offer, "is_invitee": is_invitee, "next": request.path}
     return form_page(request, "accounts/invitation.html", submit, **context)
@@ -46,8 +51,8 @@ def new_login(request: Any) -> HttpResponseBase:
     return form_page(request, "accounts/sign_up.html", submit)
 
 
-def _welcome(request: Any, member: Member) -> HttpResponseBase:
+def _welcome(request: Any, member: Member, then: str = "") -> HttpResponseBase:
     if settings.SENDS_MAIL:
         with suppress(Unavailable):  # It is logged, and the Security page offers another try.
             addresses.ask_to_confirm(member.user, member.user.email)
-    return sign_in.enter(request, member.user, sign_in.Way.PASSWORD, member.id)
+    return sign_in.enter(request, member.user, sign_in.Way.PASSWORD, member.id, then=then)

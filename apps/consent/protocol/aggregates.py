@@ -23,6 +23,10 @@ def of_days(days: Iterable[date], today: date) -> Counts:
     return of_weeks([by_week[it] for it in weeks_until(today)], len(days), today)
 
 
+def of_progress(entries: Iterable[dict[str, str]], today: date) -> Counts:
+    return of_days((date.fromisoformat(it["date"][:10]) for it in entries), today)
+
+
 def of_weeks(counts: Sequence[int], total: int, today: date) -> Counts:
     """The trend sets the last four whole weeks against the four before."""
     recent, earlier = sum(counts[-5:-1]), sum(counts[-9:-5])

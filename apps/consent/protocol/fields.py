@@ -1,6 +1,7 @@
 """The names by which consent is given."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from apps.context.protocol import flags
 from apps.context.protocol.dimensions import PERSONAL, SITUATIONAL
@@ -22,9 +23,10 @@ META = "preference_model"
 NOTE = "notes."
 STATE = tuple(f"state.{name}" for name in (*PERSONAL, *SITUATIONAL))
 GUIDANCE = ("protection_level", "style")
+LIVE = (*GUIDANCE, *STATE)
 
 LABELS = {
-    ACTIVITY: "Activity counts",
+    ACTIVITY: "Activity",
     "health_considerations": "Health considerations (yes or no)",
     "style": "Preferred style",
 }
@@ -69,4 +71,21 @@ def distinct(*lists: Iterable[str]) -> list[str]:
 
 
 def purpose_key(purpose: str) -> str:
-    return " ".join(purpose.casefold().split())
+    return " ".join(purpose.replace("\x00", "\ufffd").casefold().split())
+
+
+def as_text(value: Any) -> str:
+    """A field's value, for a person to read."""
+    if isinstance(value, bool):
+        return "Yes" if value else "No"
+    if isinstance(value, list):
+        return ("\n" if any(isinstance(it, dict) for it in value) else ", ").join(
+            map(as_text, value)
+        )
+    if isinstance(value, dict):
+        if value.keys() == {"date", "text"}:
+            return f"{value['date'][:10]}: {value['text']}"
+        if value.keys() >= {"value", "intensity"}:
+            return f"{value['value']} ({value['intensity']} of 5)"
+        return ", ".join(f"{name}: {as_text(it)}" for name, it in value.items())
+    return "" if value is None else str(value)

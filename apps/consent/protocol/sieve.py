@@ -1,7 +1,7 @@
 """Which of a person's fields pass to a party. It is never handed private context."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from apps.consent.protocol import fields
@@ -45,6 +45,11 @@ class Sieve:
             return "no_consent"
         return "counted" if is_counted else "shared"
 
+    @property
+    def lets_sessions_out(self) -> bool:
+        """Those that the person shares one by one, which is their consent."""
+        return replace(self, granted=[fields.ACTIVITY]).verdict(fields.ACTIVITY) == "shared"
+
     def bars(self, name: str) -> bool:
         """Whether it is hidden or forbidden outright."""
         names = self._names(name)
@@ -52,8 +57,10 @@ class Sieve:
         return forbidden or not names.isdisjoint(self.hidden)
 
     def _names(self, name: str) -> set[str]:
-        section = self.section_of.get(name)
-        return {field_name(name), *([section] if section else fields.sections(name))}
+        """`goal` is also meant by `public_profile`, and by `public_profile.goal`."""
+        section, plain = self.section_of.get(name), field_name(name)
+        sections = [section] if section else fields.sections(name)
+        return {plain, *sections, *(f"{it}.{plain}" for it in sections)}
 
 
 def _lists(words: Sequence[str], names: set[str]) -> bool:

@@ -91,8 +91,7 @@ def grant(
     declared = fields.distinct(*selectors.manifest_fields(party))
     consent.asked = fields.distinct(declared, also_asked, consent.asked)[:MAX_FIELDS]
     consent.fields, warnings = _grantable(names, party, consent.asked if declared else None)
-    platform_id = party.manifest.get("platform_id")
-    consent.known_as = fields.distinct(consent.known_as, [party.name, str(platform_id or party.id)])
+    consent.known_as = fields.distinct(consent.known_as, selectors.names_of(party))
     consent.profile_id, consent.purpose = profile_id, purpose
     consent.purpose_key = fields.purpose_key(purpose)
     if change == "given" or expires_at not in (None, consent.expires_at):
@@ -129,7 +128,7 @@ def withdraw(actor: Actor, consent_id: str) -> Granted:
 
 def _lock(actor: Actor) -> None:
     """A person's consents change in turn, so that two for one purpose cannot both be made."""
-    if actor.label != "human":
+    if actor.label != "human" or actor.party_id:
         raise Forbidden("Only the person gives or withdraws consent.")
     Member.objects.select_for_update(no_key=True).get(pk=actor.person_id)
 

@@ -1,12 +1,12 @@
 from collections import Counter
 from typing import NamedTuple
 
-from apps.context.models import Profile
+from apps.context.models import Profile, Vault
 from apps.context.payloads.profiles import ProfileDocument
 from apps.context.protocol import flags
 from apps.context.protocol.profiles import CONSENT_SECTIONS, Summary
 from apps.context.protocol.state import refuse_future
-from apps.context.selectors import Document, PersonContext
+from apps.context.selectors import Document, PersonContext, context_of
 from apps.context.services.changes import changing
 from apps.core import jsontext
 from apps.core.errors import Conflict, Invalid, TooLarge
@@ -45,6 +45,13 @@ def update(actor: Actor, profile_id: str, body: ProfileDocument) -> Saved:
     with changing(actor, "context.profile.changed", profile_id) as person:
         row = person.profile_row(profile_id)
         return _store(person, row, person.whole_document(row), body)
+
+
+def locked_document(actor: Actor, profile_id: str) -> Document:
+    """For a caller that changes part of a section, and then calls `update` in its transaction."""
+    Vault.objects.select_for_update(no_key=True).filter(pk=actor.person_id).first()
+    person = context_of(actor.person_id)
+    return person.document(person.profile_row(profile_id))
 
 
 def confirm(actor: Actor, profile_id: str) -> Saved:

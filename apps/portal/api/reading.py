@@ -2,15 +2,16 @@
 
 from datetime import datetime
 
+from django.http import HttpResponseBase
 from django.utils import timezone
 
-from apps.consent import grounds
+from apps.consent import grounds, selectors
 from apps.consent.disclosure import disclose
 from apps.core.api import Answer, Operation
 from apps.core.paging import PageQuery
-from apps.core.payloads import row
-from apps.portal import activity, payloads, people
-from apps.tokens.authentication import Credential, authenticate, lookup
+from apps.portal import activity, payloads, people, reports
+from apps.tokens import services as tokens
+from apps.tokens.authentication import Credential, authenticate, bearer_secret, lookup
 from apps.tokens.endpoint import TokenEndpoint
 from apps.tokens.models import Kind
 from apps.tokens.scopes import CONTEXT
@@ -31,11 +32,7 @@ class People(PartyEndpoint):
     def get(self, query: PageQuery) -> Answer:
         """Those whose consent is live, and who have accepted this token."""
         found, next_cursor = people.connected(self.reader, query)
-        rows = [
-            {**it._asdict(), "consents": [row(payloads.Terms, terms) for terms in it.consents]}
-            for it in found
-        ]
-        return {"people": rows, "next_cursor": next_cursor}
+        return {"people": [it._asdict() for it in found], "next_cursor": next_cursor}
 
 
 class PersonContext(PartyEndpoint):
@@ -61,5 +58,35 @@ class PersonContext(PartyEndpoint):
             self.actor, found, self.now, database=self.database, activity=activity.of_person
         )
         if disclosure is None:
-            raise people.not_connected()
+            raise selectors.not_connected()
         return {"id": person_id, **disclosure.answer()}
+
+
+class Spreadsheet(PartyEndpoint):
+    @Operation(
+        name="export_people",
+        query=payloads.FilterQuery,
+        answer=str,
+        answer_type="text/csv",
+        scope=CONTEXT,
+    )
+    def get(self, query: payloads.FilterQuery) -> HttpResponseBase:
+        """A row for each field of each consent. No cell is a formula."""
+        return reports.spreadsheet(self.reader, query.purpose)
+
+
+class Totals(PartyEndpoint):
+    @Operation(
+        name="read_aggregates", query=payloads.FilterQuery, answer=payloads.Totals, scope=CONTEXT
+    )
+    def get(self, query: payloads.FilterQuery) -> Answer:
+        """By week, over the people who let you count their sessions or progress entries."""
+        return reports.totals(self.reader, query.purpose)
+
+
+class Rotation(PartyEndpoint):
+    @Operation(name="rotate_party_token", answer=payloads.Rotated)
+    def put(self) -> Answer:
+        """Replaces the calling token's secret. People who accepted it need not do so again."""
+        secret = tokens.rotate(self.actor, bearer_secret(self.request))
+        return {"success": True, "access_token": secret}

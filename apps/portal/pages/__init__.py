@@ -1,0 +1,1 @@
+"""The person's sharing pages, and the stakeholder's portal."""

@@ -1,0 +1,3 @@
+from tests.consent.conftest import coach, profile
+
+__all__ = ["coach", "profile"]
