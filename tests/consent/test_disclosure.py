@@ -3,6 +3,7 @@
 from datetime import date, timedelta
 
 import pytest
+from django.db import connection
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -160,12 +161,14 @@ def test_triggers_read_exactly_what_the_agent_may_see(owner, admin, profile):
     assert allowed() == []
 
 
-def test_a_disclosure_is_two_statements(owner, profile, coach, django_assert_max_num_queries):
+def test_a_disclosure_is_one_read_and_its_event(
+    owner, profile, coach, django_assert_max_num_queries
+):
     give(owner, coach, *EVERYTHING)
     read(coach, owner)
-    with django_assert_max_num_queries(4) as captured:
+    # SQLite needs a savepoint around the event, and a statement to queue it for the sealer.
+    with django_assert_max_num_queries(2 if connection.vendor == "postgresql" else 5):
         read(coach, owner)
-    assert len([it for it in captured if "SAVEPOINT" not in it["sql"]]) == 2
 
 
 NAMES = ["goal", "noise_mode", "budget_limited", "health_considerations", "progress", "housing"]
