@@ -52,6 +52,7 @@ class Setting(NamedTuple):
     firm: Situation = frozenset()
     with_hearsay: Situation = frozenset()
     until: datetime | None = None  # When a part of the situation expires.
+    profile_id: str | None = None
 
 
 class Policy(NamedTuple):
@@ -113,7 +114,8 @@ def setting_of(person: PersonContext) -> Setting:
     held = [*person.state.situation, *person.state.reported_situation]
     until = min(filter(None, (it.expires_at for it in held)), default=None)
     profile = person.active_profile
-    return Setting(*profile_choice(profile.constitution if profile else {}), firm, heard, until)
+    choice = profile_choice(profile.constitution if profile else {})
+    return Setting(*choice, firm, heard, until, profile.id if profile else None)
 
 
 def setting_from(person_id: str, columns: Sequence[bytes | None], now: datetime) -> Setting:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from datetime import datetime
+from decimal import Context, Decimal
 from typing import Any
 
 import orjson
@@ -23,13 +24,16 @@ _ESCAPE = re.compile(
     r"\\\\|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}"
     r"|(\\u(?:0000|[dD][89a-fA-F][0-9a-fA-F]{2}))"
 )
+# Its own context reads an exponent that is out of range as NaN, where `Decimal` would raise.
+_EXACT = json.JSONDecoder(parse_float=lambda text: Decimal(text, Context(traps=[])))
 
 
 class BrokenJson(Invalid):
     pass
 
 
-def loads(text: str, warnings: list[str]) -> Any:
+def loads(text: str, warnings: list[str], *, decimals: bool = False) -> Any:
+    """With `decimals`, a number that is no integer is read exactly, as a `Decimal`."""
     refuse_too_many_values(text)
     if _SUSPECT_ESCAPE.search(text):
         text = _replace_unstorable_escapes(text, warnings)
@@ -43,7 +47,7 @@ def loads(text: str, warnings: list[str]) -> Any:
             "Send valid JSON, with quotes and line breaks inside strings escaped.",
         ) from None
     _refuse_deep_nesting(value)
-    return value
+    return _EXACT.decode(text) if decimals else value
 
 
 def dumps(value: Any) -> bytes:

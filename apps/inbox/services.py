@@ -1,7 +1,7 @@
 """Whatever waits for a person's answer. Upper apps ask, and say what an answer does."""
 
 import hmac
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
@@ -39,11 +39,16 @@ class Question:
 Handler = Callable[[Actor, Item, dict[str, str]], None]
 
 _handlers: dict[str, Handler] = {}
+_decline_handlers: dict[str, Handler] = {}
 
 
 def on_accept(kind: str) -> Callable[[Handler], Handler]:
     """The handler runs in the transaction of the answer, and may refuse it."""
     return lambda handler: _handlers.setdefault(kind, handler)
+
+
+def on_decline(kind: str) -> Callable[[Handler], Handler]:
+    return lambda handler: _decline_handlers.setdefault(kind, handler)
 
 
 def items_of(person_id: str) -> QuerySet[Item]:
@@ -120,10 +125,19 @@ def answer(actor: Actor, item_id: str, *, accept: bool, given: Mapping[str, Any]
         values = {name: _checked(it, given.get(name, "")) for name, it in fields.items()}
         if handler := _handlers.get(item.kind):
             handler(actor, item, values)
+    elif handler := _decline_handlers.get(item.kind):
+        handler(actor, item, {})
     item.accepted, item.expires_at = accept, timezone.now() + WAITS_FOR
     item.save(update_fields=["accepted", "expires_at"])
     audit.record(actor, "inbox.answered", item.id)
     return item
+
+
+def withdraw(item_ids: Iterable[str]) -> None:
+    """One that is being answered is left to its handler, which may be waiting for the caller."""
+    waiting = Item.objects.filter(pk__in=item_ids, accepted=None, expires_at__gt=timezone.now())
+    free = list(waiting.select_for_update(skip_locked=True).values_list("pk", flat=True))
+    Item.objects.filter(pk__in=free).update(expires_at=timezone.now())
 
 
 def _checked(schema: dict[str, Any], given: str) -> str:

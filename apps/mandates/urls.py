@@ -1,4 +1,26 @@
-from django.urls import URLPattern
+from django.urls import URLPattern, path
 
-api: list[URLPattern] = []
+from apps.mandates.api import mandates, transactions
+
+api = [
+    path("agent/transactions", transactions.Authorisations.as_view()),
+    path("agent/transactions/<id:transaction_id>", transactions.OneAuthorisation.as_view()),
+    path("agent/transactions/<id:transaction_id>/settle", transactions.Settlement.as_view()),
+    path("agent/transactions/<id:transaction_id>/release", transactions.Release.as_view()),
+    path("agent/transactions/<id:settled_id>/refund", transactions.Refund.as_view()),
+    path("agent/transactions/<id:transaction_id>/dispute", transactions.AgentDispute.as_view()),
+    path("agent/mandates", mandates.HeldMandates.as_view()),
+    path("agent/mandates/<id:mandate_id>", mandates.HeldMandate.as_view()),
+    path("agent/mandates/<id:mandate_id>/delegate", mandates.Delegations.as_view()),
+    path("agent/mandates/<id:mandate_id>/signals", mandates.Signals.as_view()),
+    path("agent/delegations/<id:delegation_id>", mandates.OneDelegation.as_view()),
+    path("mandates", mandates.Mandates.as_view()),
+    path("mandates/<id:mandate_id>", mandates.OneMandate.as_view()),
+    path("mandates/<id:mandate_id>/versions", mandates.Versions.as_view()),
+    path("transactions", transactions.Transactions.as_view()),
+    path("transactions/<id:transaction_id>", transactions.OneTransaction.as_view()),
+    path("transactions/<id:transaction_id>/dispute", transactions.Disputes.as_view()),
+    path("transactions/<id:settled_id>/resolve", transactions.Resolutions.as_view()),
+]
+
 pages: list[URLPattern] = []

@@ -18,6 +18,7 @@ class TokenEndpoint(Endpoint):
     """Authenticates, opens the tenant scope, authorises, counts, and honours Idempotency-Key."""
 
     token_kinds: Sequence[str] = (Kind.PERSONAL,)
+    keeps_own_keys = False  # Its service remembers answers, so a key outlives the token.
     actor: Actor
     database: Database
 
@@ -36,7 +37,7 @@ class TokenEndpoint(Endpoint):
             self.authorise(credential, ids)
             rate_limit.admit(credential.token_id)
             key = self.request.META.get("HTTP_IDEMPOTENCY_KEY")
-            if key is None or self.request.method != "POST":
+            if key is None or self.request.method != "POST" or self.keeps_own_keys:
                 return super().respond(handler, ids)
             return idempotency.once(
                 self.database,

@@ -58,8 +58,7 @@ def once(
     the first attempt is told so in the same process; in another, it waits at the unique id.
     Refusals change nothing and are not kept.
     """
-    if not 0 < len(key) <= MAX_KEY_LENGTH:
-        raise Invalid(f"Idempotency-Key must have 1 to {MAX_KEY_LENGTH} characters.")
+    check_key(key)
     # Keyed by the token itself, which we do not store, so a copy of the database reveals nothing.
     secret = hashlib.blake2s(credential.secret.encode(), person=b"answers").digest()
     identity = (_digest(secret, key.encode()), credential.actor.organisation_id)
@@ -91,6 +90,11 @@ def once(
     finally:
         del _running[identity[0]]
     return HttpResponse(body, http.JSON)
+
+
+def check_key(key: str) -> None:
+    if not 0 < len(key) <= MAX_KEY_LENGTH:
+        raise Invalid(f"Idempotency-Key must have 1 to {MAX_KEY_LENGTH} characters.")
 
 
 def forget(subject_ids: Iterable[str]) -> None:

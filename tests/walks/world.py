@@ -8,6 +8,7 @@ Each `tests/<app>/examples.py` may define:
 - `BODIES`: by operation name, a valid body or a function from `world.ids` to one.
 - `QUERIES`: by operation or URL name, a query string, formatted with `world.ids`.
 - `OPEN`: names of the operations that need no token.
+- `NEEDS_KEY`: names of the operations that refuse a call without an Idempotency-Key.
 - `CHANGES_NOTHING`: names of the operations that are not GET and still write no event.
 - `FORMS`: by URL name, what a `person_page` takes in a POST, or a function from `world.ids` to it.
 - `OTHER_PAGES`: how the paths start of pages that are no `person_page` and have their own tests.
@@ -15,6 +16,7 @@ Each `tests/<app>/examples.py` may define:
 """
 
 import re
+import secrets
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
@@ -90,6 +92,8 @@ class Route(NamedTuple):
 
     def call(self, caller, ids, **headers):
         """`caller` is the world whose token is used; `ids` say whose objects it asks for."""
+        if self.operation.name in names("NEEDS_KEY"):
+            headers.setdefault("Idempotency-Key", secrets.token_hex())
         api = Api(caller.tokens.get(self.kind))
         return api.call(self.method, self.url(ids), self.body(ids), **headers)
 

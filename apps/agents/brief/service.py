@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from apps.agents.brief import context, found, memory, prompt, rules
+from apps.agents.brief import context, found, mandates, memory, prompt, rules
 from apps.agents.brief.manner import manner_for
 from apps.agents.brief.payloads import BriefQuery
 from apps.consent import grounds
@@ -57,9 +57,14 @@ def build(credential: Credential, query: BriefQuery) -> Answer:
         recalled = memory.recall(actor, session, whole_topic=credential.kind == Kind.PARTY)
     bound_to = session.id if session and credential.kind == Kind.SESSION else None
     results = found.find(actor, query.q, bound_to)
-    mandates: list[Answer] = []
+    held = mandates.held_by(actor)
 
-    sections = [told.section(), found.section(results), *recalled.sections()]
+    sections = [
+        mandates.section(held),
+        told.section(),
+        found.section(results),
+        *recalled.sections(),
+    ]
     opening = "\n".join([force.injection, "", "# Now", *rules.lines(force), *manner.lines()])
     fitted = prompt.fit(opening.lstrip(), sections, query.budget)
     used = prompt.tokens_in(fitted.text)
@@ -77,7 +82,7 @@ def build(credential: Credential, query: BriefQuery) -> Answer:
             "messages": recalled.messages[:kept][::-1],
             "found": results[: len(results) - fitted.dropped.get("found", 0)],
         },
-        "mandates": mandates,
+        "mandates": held,
         "prompt": fitted.text,
         "budget": {
             "limit": query.budget,

@@ -41,6 +41,7 @@ class Asker(NamedTuple):
     now: datetime
     disclosed: Mapping[str, Any]  # What this party may see of the person.
     session_id: str | None = None
+    consent_id: str | None = None  # That `disclosed` rests on.
 
     @property
     def id(self) -> str:

@@ -1,10 +1,13 @@
 """The organisation's keys, and the bundles that it signs with them."""
 
+import base64
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import Any
 
 import orjson
 import rfc8785
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Q
@@ -48,22 +51,34 @@ def public_path(issuer: Issuer) -> str:
     return f"/api/v1/vcp/issuers/{issuer.id}"
 
 
-def sign_document(document: dict[str, Any]) -> dict[str, Any]:
+def sign_document(
+    document: dict[str, Any], key_id: str = "", canonical: bytes = b""
+) -> dict[str, Any]:
     """Adds `signature`: the organisation's, over the RFC 8785 form of the rest.
 
     The document is plain JSON, and its top-level keys are ours, so it cannot pose as a manifest.
+    A busy caller passes the active key's id and that form, if it has them already.
     """
-    issuer = Issuer.objects.get()
-    signer = signer_of(issuer, SigningKey.objects.get(role="issuer", state="active"))
+    key_id = key_id or SigningKey.objects.get(role="issuer", state="active").id
+    issuer, public_key, private_key = _document_key(key_id)
+    value = private_key.sign(canonical or rfc8785.dumps(document))
     signature = {
         "algorithm": "ed25519",
         "issuer": issuer.name,
-        "key_id": signer.key_id,
-        "public_key": signer.public_key,
+        "key_id": key_id,
+        "public_key": public_key,
         "keys_url": f"{settings.APP_URL}{public_path(issuer)}/anchors",
-        "value": signer.sign(rfc8785.dumps(document)),
+        "value": f"base64:{base64.b64encode(value).decode()}",
     }
     return {**document, "signature": signature}
+
+
+@lru_cache(maxsize=256)
+def _document_key(key_id: str) -> tuple[Issuer, str, Ed25519PrivateKey]:
+    """Loading a key takes as long as signing with it."""
+    issuer = Issuer.objects.get()
+    signer = signer_of(issuer, SigningKey.objects.get(pk=key_id))
+    return issuer, signer.public_key, Ed25519PrivateKey.from_private_bytes(signer.seed)
 
 
 def bundle_path(version: Version) -> str:

@@ -52,6 +52,5 @@ class AskingEndpoint(TokenEndpoint):
             subject = agent_session(found, str(session_id), to_write=False).subject
         setting = policy.setting_from(actor.person_id, vault, now)
         disclosed = facts_for_rules(actor, grounds.of(facts[-grounds.WIDTH :], subject, vault), now)
-        return decisions.Asker(
-            actor, subject, setting, now, disclosed, session_id or own_session_id
-        )
+        session_id, consent_id = session_id or own_session_id, facts[-grounds.WIDTH]
+        return decisions.Asker(actor, subject, setting, now, disclosed, session_id, consent_id)

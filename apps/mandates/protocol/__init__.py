@@ -1,0 +1,1 @@
+"""VCP/E as plain functions. They import no Django, and are handed the time."""

@@ -1,0 +1,65 @@
+import time
+from contextlib import suppress
+from datetime import timedelta
+
+from celery import shared_task
+from django.db.models import Q
+from django.db.transaction import atomic
+from django.utils import timezone
+
+from apps.core.errors import NotFound
+from apps.core.sweeps import sweep
+from apps.mandates import trees
+from apps.mandates.models import Mandate, Tally, Transaction
+from apps.mandates.protocol import windows
+from apps.mandates.services import granting, holds, notices
+from apps.tenants.actors import Actor
+from apps.tenants.scope import every_organisation, scope
+
+BATCH_SIZE = 200
+SLICE_SECONDS = 0.5
+REVIEW_SECONDS = 600
+
+
+@sweep(every_seconds=5)
+def move_transactions_on() -> None:
+    """Asks the next approver, and writes down what has timed out or expired."""
+    deadline, has_moved = time.monotonic() + SLICE_SECONDS, False
+    with every_organisation(because="time passes in every organisation"):
+        due = list(
+            Transaction.objects.filter(due_at__lte=timezone.now()).order_by("due_at")[:BATCH_SIZE]
+        )
+    for found in due:
+        with scope(found.organisation_id), suppress(NotFound):
+            has_moved |= holds.bring_up_to_date(found).due_at != found.due_at
+        if time.monotonic() > deadline:
+            break
+    if has_moved and (len(due) == BATCH_SIZE or time.monotonic() > deadline):
+        move_transactions_on.delay()
+
+
+@sweep(every_seconds=REVIEW_SECONDS)
+def review_mandates() -> None:
+    now = timezone.now()
+    # Ids start with their time, so the key's index finds the recent ones.
+    since = f"txn_{int((now.timestamp() - 1.5 * REVIEW_SECONDS) * 1000)}"
+    with every_organisation(because="mandates are used in every organisation"):
+        recent = Transaction.objects.filter(pk__gte=since)
+        used = list(recent.values_list("organisation_id", "mandate_id").distinct())
+        ended = list(Mandate.objects.filter(expires_at__lte=now)[:BATCH_SIZE])
+    for organisation_id, mandate_id in used:
+        review_mandate.delay(organisation_id, mandate_id)
+    for mandate in ended:
+        with scope(mandate.organisation_id), suppress(NotFound):
+            granting.note_expiry(mandate)
+
+
+@shared_task
+def review_mandate(organisation_id: str, mandate_id: str) -> None:
+    with scope(organisation_id), suppress(NotFound):
+        notices.look_for_drift(Actor.system(organisation_id), mandate_id)
+        with atomic():
+            tree = trees.lock(mandate_id)
+            spans = windows.spans_before(windows.HELD, tree.now - timedelta(days=1))
+            past = Q(*(Q(slot__gte=low, slot__lt=high) for low, high in spans), _connector=Q.OR)
+            Tally.objects.filter(past, mandate_id__in=[it.id for it in tree.chain]).delete()
