@@ -1,6 +1,8 @@
-from django.urls import URLPattern, path
+from django.urls import path
 
 from apps.mandates.api import mandates, transactions
+from apps.mandates.pages import mandates as mandate_pages
+from apps.mandates.pages import transactions as books
 
 api = [
     path("agent/transactions", transactions.Authorisations.as_view()),
@@ -23,4 +25,14 @@ api = [
     path("transactions/<id:settled_id>/resolve", transactions.Resolutions.as_view()),
 ]
 
-pages: list[URLPattern] = []
+pages = [
+    path("spending", mandate_pages.index, name="spending"),
+    path("spending/new", mandate_pages.new, name="mandate-new"),
+    path("spending/mandates/<id:mandate_id>", mandate_pages.detail, name="mandate"),
+    path("spending/mandates/<id:mandate_id>/amend", mandate_pages.amend, name="mandate-amend"),
+    path("spending/mandates/<id:mandate_id>/revoke", mandate_pages.revoke, name="mandate-revoke"),
+    path("spending/mandates/<id:mandate_id>/statement", books.statement, name="statement"),
+    path("spending/transactions/<id:transaction_id>", books.detail, name="transaction"),
+    path("spending/transactions/<id:transaction_id>/dispute", books.dispute, name="dispute"),
+    path("spending/transactions/<id:settled_id>/resolve", books.resolve, name="dispute-resolve"),
+]

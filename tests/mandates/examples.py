@@ -26,6 +26,13 @@ BODIES = {
     "dispute_transaction": {"reason": "It never came."},
     "resolve_dispute": {"outcome": "UPHELD"},
 }
+FORMS = {
+    "mandate-new": lambda ids: FORM | {"agent_id": ids["party_id"]},
+    "mandate-amend": FORM,
+    "dispute": {"reason": "It never came."},
+    "dispute-resolve": {"outcome": "UPHELD"},
+}
+ADMIN_FORMS = {"counterparty.add": {"name": "Kiosk", "standing": "TRUSTED", "trust": "0.5"}}
 NEEDS_KEY = {"authorise_transaction"}
 ADMINS_MAY = {
     "read_mandate",
@@ -35,6 +42,8 @@ ADMINS_MAY = {
     "read_transaction",
     "dispute_transaction",
     "resolve_dispute",
+    *("mandate", "mandate-amend", "mandate-revoke", "statement"),
+    *("transaction", "dispute", "dispute-resolve"),
 }
 
 
