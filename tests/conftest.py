@@ -5,13 +5,11 @@ from django.core.management import call_command
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from apps.audit import services as audit
-from apps.audit.registry import ACTIONS
 from apps.tenants.scope import scope
 from tests.instance import Instance, scratch_database
 from tests.people import Person
 
-pytest_plugins = ["tests.browser"]
+pytest_plugins = ["tests.auditing", "tests.browser"]
 
 hypothesis_settings.register_profile(
     "seeded",
@@ -35,21 +33,6 @@ def django_db_setup(django_db_setup, django_db_blocker):
 def quick_settings(settings):
     settings.WHITENOISE_AUTOREFRESH = True  # Or each new client would index the static files.
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
-
-
-@pytest.fixture(autouse=True)
-def only_declared_actions(monkeypatch):
-    """Whichever test records an action that no `actions.py` declares fails."""
-    recorded, record = set(), audit.record
-
-    def noting(actor, action, *args, **options):
-        rows = record(actor, action, *args, **options)
-        recorded.add(action)
-        return rows
-
-    monkeypatch.setattr(audit, "record", noting)
-    yield
-    assert not recorded - ACTIONS.keys(), "Declare it in the app's actions.py"
 
 
 @pytest.fixture

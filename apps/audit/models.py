@@ -101,7 +101,7 @@ class Leaf(TenantModel):
     position = models.BigIntegerField()
     commitment = models.BinaryField()
     hashes = models.BinaryField()  # The roots of the complete subtrees that end here, lowest first.
-    event_id = IdField(null=True)
+    event_id = IdField(null=True)  # type: ignore[misc]
     erased_by = models.BigIntegerField(null=True)  # The position of the event that records it.
 
     class Meta:

@@ -15,7 +15,7 @@ from apps.audit.readers import Reader
 from apps.core.errors import Conflict, Invalid, NotFound
 from apps.core.paging import batches
 
-BATCH_SIZE = 2000
+BATCH_SIZE = 500
 
 
 def entry_of(stored: storage.Stored, reader: Reader) -> Entry:

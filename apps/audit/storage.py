@@ -50,7 +50,10 @@ def take_pending(organisation_id: str, limit: int, first: str, last: str) -> dic
     """Takes the oldest off the queue. Gives each one's body by id, or `None` if that is gone."""
     database, bounds = Database(), (organisation_id, first, last, limit)
     if database.postgresql:
+        # A backlog comes faster than statistics do, and each batch would sort the whole of it.
+        database.fetch("SET LOCAL enable_sort = off", ())
         rows = database.fetch(POSTGRESQL_TAKE, bounds, prepare=False)
+        database.fetch("SET LOCAL enable_sort TO DEFAULT", ())
     elif rows := database.fetch(SQLITE_TAKE, bounds):
         # SQLite has one writer, so nothing has joined this range since.
         database.fetch(f"DELETE {WAITING}", (organisation_id, first, max(it[0] for it in rows)))

@@ -5,13 +5,11 @@ from django.db import DatabaseError, transaction
 from django.test import Client
 
 from apps.audit import services as audit
+from tests.auditing import NOT_DATA
 from tests.database import dump
 from tests.walks import test_admin as admin_walk
 from tests.walks import test_pages as page_walk
 from tests.walks.world import ROUTES
-
-# A browser's own state, throttling, and answers that are kept for a retry.
-NOT_DATA = ("django_session", "core_cache", "tokens_rememberedanswer")
 
 
 @pytest.fixture

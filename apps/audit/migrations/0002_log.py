@@ -42,7 +42,7 @@ class Migration(migrations.Migration):
                 ("position", models.BigIntegerField()),
                 ("commitment", models.BinaryField()),
                 ("hashes", models.BinaryField()),
-                ("event_id", apps.core.fields.IdField(max_length=64, null=True)),
+                ("event_id", apps.core.fields.IdField(max_length=64, null=True)),  # type: ignore[misc]
                 ("erased_by", models.BigIntegerField(null=True)),
             ],
         ),
