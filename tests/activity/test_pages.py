@@ -6,9 +6,10 @@ import pytest
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from apps.activity import tasks
+from apps.activity import tasks, timeline
 from apps.activity.wording import Name, fill
 from apps.audit.protocol import command
+from apps.audit.registry import ACTIONS
 from tests.audit.helpers import drop_guards, execute, log_of, record, seal
 from tests.browser import inspect
 from tests.consent.helpers import PROFILE, give
@@ -35,6 +36,12 @@ def sentences(person, **query):
 )
 def test_a_sentence_is_filled(values, said):
     assert fill("read {fields} in {count:place}[, to {why}]", values) == said
+
+
+def test_every_declared_sentence_can_be_filled():
+    for name, action in ACTIONS.items():
+        assert not re.search(r"[{}\[\]]|\.$", fill(action.sentence, {})), name
+        assert action.kind in timeline.ICONS
 
 
 def test_the_timeline_says_who_did_what(owner, admin):

@@ -100,6 +100,13 @@ def test_kill_9_under_load_loses_nothing_acknowledged_and_retries_double_nothing
     assert {it["content"]: it["ordinal"] for it in stored} == acknowledged
     assert [it["ordinal"] for it in stored] == list(range(1, len(acknowledged) + 1))
 
+    wait_for(lambda: not instance.query("SELECT 1 FROM audit_pending"), "the sealer")
+    with instance.client(instance.admin_token) as person:
+        export, key = (person.get(f"/audit/{it}").text for it in ("export", "key"))
+    (instance.folder / "audit.jsonl").write_text(export)
+    assert instance.run("audit_verify", "audit.jsonl", "--key", key).returncode == 0
+    assert export.count('"message.appended"') == len(acknowledged)
+
 
 def test_the_worker_purges_old_trash_and_no_child_outlives_the_command(instance):
     token = instance.run("adduser", "ada@example.org", "--print-token").stdout.split()[-1]
