@@ -45,7 +45,7 @@ def without_private_words(clauses: Sequence[Clause]) -> list[Clause]:
         shown.append(Clause(CONSTITUTION, "constitution", "pass" if effect == "allow" else effect))
     return [
         it._replace(message=_PRIVATE[it.step])
-        if it.step in _PRIVATE and it.result != "pass"
+        if it.step in _PRIVATE and (it.message or it.result != "pass")
         else it
         for it in sorted(shown, key=lambda it: it.step)
     ]
@@ -60,7 +60,7 @@ def receipt(
 ) -> dict[str, Any]:
     terms, clauses = answer["terms"], without_private_words(clauses_in(answer))
     reasoning = {name: answer[name] for name in ("clauses", "context_signals", "salt")}
-    raised = [it.clause for it in clauses if it.step == AGENT and it.result != "pass"]
+    raised = [it.clause for it in clauses if it.step == AGENT and it.message]
     evaluation = {
         "decision": answer["decision"],
         "mandate_id": answer["mandate_id"],

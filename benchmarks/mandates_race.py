@@ -1,0 +1,24 @@
+"""64 clients race for one budget, with retries, while the whole server is killed with -9."""
+
+from benchmarks.recording import bench, options_parser
+from tests.mandates.race import Race
+
+
+def main():
+    parser = options_parser(__doc__)
+    parser.add_argument("--budget", type=int, default=30_000)
+    parser.add_argument("--kills", type=int, default=2)
+    options = parser.parse_args()
+    for name, embedded in (("PostgreSQL", False), ("SQLite", True)):
+        with bench(options, embedded=embedded) as running:
+            race = Race(running.instance, options.budget)
+            allowed, blocked = race.run(clients=64, kills=options.kills)
+        print(
+            f"{name}: exactly {options.budget:,} JPY in {allowed:,} approvals. {blocked:,} were "
+            f"blocked, none of which fitted. {options.kills} kills, {race.retries:,} retries.",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
