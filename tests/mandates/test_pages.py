@@ -1,9 +1,9 @@
 import csv
 import io
 
-from apps.mandates.pages.form import MandateForm
 from playwright.sync_api import expect
 
+from apps.mandates.pages.form import MandateForm
 from apps.mandates.protocol.terms import Terms
 from tests.browser import PHONE, inspect
 from tests.mandates.helpers import buy, delegate, grant, outcome, poll, then, waiting

@@ -253,6 +253,13 @@ def test_nothing_is_allowed_without_its_audit_event(owner, monkeypatch):
     assert left(agent) == "100.00"
 
 
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="Only PostgreSQL compiles queries")
+def test_no_sum_is_compiled(db):
+    with connection.cursor() as cursor:
+        cursor.execute("SHOW jit")
+        assert cursor.fetchone() == ("off",)
+
+
 def test_an_authorisation_takes_three_statements_after_the_token(owner):
     agent = grant(owner, per_period_limit="100")
     buy(agent, "1")
