@@ -10,7 +10,6 @@ from django.utils import timezone
 from apps.agents.brief import context as brief_context
 from apps.audit import services as audit
 from apps.audit.protocol import entries
-from apps.consent.models import Seat
 from apps.consent.protocol import fields
 from apps.constitutions import policy
 from apps.context.protocol import flags, protection
@@ -20,9 +19,9 @@ from apps.context.selectors import context_of
 from apps.context.services import changes
 from apps.tenants.actors import Actor
 from apps.tenants.scope import scope
-from tests.consent.helpers import PROFILE, give
+from tests.consent.helpers import PROFILE, give, seat_of
 from tests.constitutions.helpers import publish, rule
-from tests.people import Api, Person
+from tests.people import Api
 from tests.walks.test_admin import furnish
 from tests.walks.twins import Twins, differences
 
@@ -84,11 +83,7 @@ class Experiment(Twins):
         publish(admin, "work.twins.rules", **RULES)
         coach, self.agent = admin.new_party("coach"), Api(world.tokens["party"])
         self.agent.id = world.ids["party_id"]
-        reader = Person("reader@example.org", "first", "member")
-        reader.set(role="stakeholder")
-        with scope(person.organisation.id):
-            ours = {"organisation": person.organisation}
-            Seat.objects.create(party_id=coach.id, member=reader.member, **ours)
+        reader = seat_of(admin, coach, "reader@example.org")
         self.profile = f"/profiles/{world.ids['profile_id']}"
         person.patch(self.profile, {key: it for key, it in PROFILE.items() if key != "name"})
         for party in (coach, self.agent):
@@ -103,7 +98,7 @@ class Experiment(Twins):
             ("coach", "party", coach.token),
             ("admin", "personal", admin.token),
         ]
-        browsers = [("admin", admin.browser), ("coach", reader.browser)]
+        browsers = [("admin", admin.browser), ("portal", reader.browser)]
         super().__init__(world, admin, tokens, browsers)
 
     def shown_of(self, context):
@@ -173,7 +168,7 @@ def experiment(world, admin, monkeypatch):
 
 def test_no_route_or_page_tells_two_lives_apart(experiment):
     assert experiment.differences(0, experiment.everywhere) == {}
-    for who in ("agent", "agent's session", "coach"):  # It walked as parties that are let in.
+    for who in ("agent", "agent's session", "coach", "portal"):  # They were let in.
         answers = (it for name, it in experiment.seen.items() if name.startswith(f"{who}:"))
         assert "quiet_preferred" in str(list(answers)), who
     assert experiment.seen["admin: GET /admin/"][0].startswith("200")

@@ -63,7 +63,7 @@ class Life:
                     current_app.tasks[name]()
 
     def see(self, who, client, method, url, body=None, token=None):
-        """A request that may change something is undone, so that the next finds what it needs."""
+        """Gives where the answer leads. A change is undone, so the next finds what it needs."""
         self.step()
         text = body if isinstance(body, (str, bytes)) else json.dumps(body)
         headers = {"Authorization": f"Bearer {token}"} if token else {}
@@ -74,7 +74,7 @@ class Life:
         assert response.status_code < 500, url
         head = f"{response.status_code} {sorted(response.headers.items())}"
         self.seen.setdefault(f"{who}: {method} {url}", []).append(f"{head}\n{content}")
-        return content
+        return [*re.findall(r'href="(/[^"#?]*)"', content), response.get("Location", url)]
 
 
 class Twins:
@@ -113,7 +113,7 @@ class Twins:
             queue = list(known)
             for url in queue:
                 if not url.startswith(NOT_ABOUT_PEOPLE):
-                    links = re.findall(r'href="(/[^"#?]*)"', life.see(who, browser, "GET", url))
+                    links = life.see(who, browser, "GET", url)
                     queue += [it for it in dict.fromkeys(links) if it not in queue]
 
     def open_admin(self, life, words):

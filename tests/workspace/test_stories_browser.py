@@ -1,5 +1,6 @@
 """The three stories as the visitor of `retinue demo` meets them."""
 
+import re
 from datetime import timedelta
 
 import pytest
@@ -11,6 +12,33 @@ from tests.browser import inspect
 from tests.workspace.demo import Demo
 
 pytestmark = pytest.mark.django_db(transaction=True)
+
+REASONS = ("newborn", "loan", "Tendinitis")
+ONLY_TO = {
+    "Fingerboard Lessons": "String crossings",
+    "Half Hour Practice": "Tuesday evening",
+    "Rosin and Peg Shop": r"Budget range\s+[Ll]ow",
+}
+
+
+def test_portability(open_page):
+    demo = Demo()
+    page = open_page(path=demo.links["person"])
+    page.get_by_role("link", name="Sharing").click()
+    inspect(page, "demo-sharing")
+    for platform, own in ONLY_TO.items():
+        page.get_by_role("link", name=f"View as {platform}").click()
+        view = page.locator(".frame-of-view")
+        expect(view).to_contain_text("Play the first Bach suite")
+        shown = view.inner_text()
+        assert [it for it in (*ONLY_TO.values(), *REASONS) if re.search(it, shown)] == [own]
+        page.go_back()
+
+    portal = open_page(path=demo.links["coach"])
+    portal.get_by_role("link", name="Isaura").click()
+    expect(portal.locator("main")).to_contain_text("a tense bow thumb")
+    assert not [it for it in REASONS if it in portal.content()]
+    inspect(portal, "demo-portal")
 
 
 def test_adaptation_and_liveness(open_page):

@@ -1,8 +1,7 @@
 """One profile, three platforms and a coach: each sees another part, and none sees the reasons."""
 
 from apps.accounts import parties
-from apps.consent.models import Seat
-from apps.consent.services import consents
+from apps.consent.services import consents, readers
 from apps.workspace.demo.sample import COACH_NAME, Sample
 
 TRY = (
@@ -35,5 +34,5 @@ def play(sample: Sample) -> None:
         party = parties.create_party(sample.admin, name=name, kind="platform", manifest=manifest)
         connect(party.id, wanted[:granted], purpose)
     coach = parties.create_party(sample.admin, name=COACH_NAME, kind="coach", manifest={})
-    Seat.objects.create(organisation_id=coach.organisation_id, party=coach, member=sample.coach)
+    readers.add_seat(sample.admin, coach.id, sample.coach.id)
     connect(coach.id, FOR_THE_COACH, "Cello lessons")
