@@ -22,7 +22,7 @@ def test_it_adds_a_marked_sample_once_and_touches_nothing_else(owner, agent):
     again = Demo()
     grown = {name for name, rows in dump().items() if rows != once[name]}
     ways_in = {"accounts_signinlink", "tokens_token", "recording_topicgrant", "consent_reader"}
-    assert grown == {*ways_in, "consent_receipt", "audit_event"}
+    assert grown == {*ways_in, "consent_receipt", "audit_event", "audit_pending"}
     assert not {*first.tokens.values(), *first.links.values()} & {*again.text.split()}
     assert sorted(again.links) == ["admin", "coach", "person"]
     assert "Sample (invented people)" in Client().post(again.links["person"], follow=True).text
