@@ -148,7 +148,8 @@ def test_events_from_before_the_log_are_salted_and_sealed(owner):
     agent.post("/agent/sessions", {})
     execute("DELETE FROM audit_pending")
     MigrationExecutor(connection).migrate([("audit", "0001_initial")])
-    call_command("migrate", "audit", verbosity=0)
+    executor = MigrationExecutor(connection)
+    executor.migrate(executor.loader.graph.leaf_nodes())
     seal()
     assert_gapless(owner)
     with scope(owner.organisation.id):
