@@ -16,7 +16,7 @@ from unittest import mock
 
 import time_machine
 from celery import current_app
-from django.db import transaction
+from django.db import connection, transaction
 from django.test import Client
 
 from apps.tenants.scope import scope
@@ -28,6 +28,17 @@ from tests.walks.world import ROUTES, fill, table, url_patterns
 # They are about the visitor's own login, or the same for everybody.
 NOT_ABOUT_PEOPLE = ("/api/", "/r/", "/admin", "/accounts/", "/login", "/logout", "/static/")
 CSRF = re.compile(r'(?i)(csrf[\w-]*"(?: value=| content=|: ))"\w+"')
+
+
+def stop_the_database_clock(moment):
+    """Spending reads PostgreSQL's own. This hides it until the transaction is rolled back."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "CREATE FUNCTION public.clock_timestamp() RETURNS timestamptz LANGUAGE sql "
+                f"AS $$ SELECT timestamptz '{moment.isoformat()}' $$"
+            )
+            cursor.execute("SET LOCAL search_path = public, pg_catalog")
 
 
 class Life:
@@ -88,6 +99,7 @@ class Twins:
     def life(self):
         with time_machine.travel(self.start, tick=False) as clock, transaction.atomic():
             life = Life(clock)
+            stop_the_database_clock(self.start)
             rate_limit._leases.clear()  # Or only the first life would stamp a token as used.
             with mock.patch("secrets.token_bytes", life.random_bytes):
                 yield life
