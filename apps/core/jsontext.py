@@ -46,7 +46,7 @@ def loads(text: str, warnings: list[str], *, decimals: bool = False) -> Any:
             f"The JSON is broken at line {error.lineno}, column {error.colno}: {error.msg}.",
             "Send valid JSON, with quotes and line breaks inside strings escaped.",
         ) from None
-    _refuse_deep_nesting(value)
+    refuse_deep_nesting(value)
     return _EXACT.decode(text) if decimals else value
 
 
@@ -95,7 +95,7 @@ def refuse_too_many_values(text: str) -> None:
         )
 
 
-def _refuse_deep_nesting(value: Any) -> None:
+def refuse_deep_nesting(value: Any) -> None:
     level: list[Any] = [[value]]
     for _ in range(MAX_DEPTH + 1):
         level = [

@@ -45,6 +45,12 @@ class Database:
             )
             return cursor.fetchall() if cursor.rownumber is not None else []
 
+    def replan(self) -> None:
+        """For bulk work. A plan made for a small table reads all of it, however it has grown."""
+        if self.postgresql:
+            with self.connection.cursor() as cursor:
+                cursor.execute("DISCARD PLANS")
+
     def adapt(self, value: Any) -> Any:
         if isinstance(value, datetime):
             return str(value.replace(tzinfo=None))  # As Django's SQLite backend stores UTC.

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from apps.recording.formats import streams
 from apps.recording.formats.exports.chat import Unreadable
 from apps.recording.models import Session
-from apps.transfers.importing import jobs, unpacking
+from apps.transfers.importing import jobs, saving, unpacking
 from apps.transfers.models import Chunk, Import
 from tests.transfers.importing import chatgpt, form, imported, said, zipped
 
@@ -66,7 +66,9 @@ def test_a_zip_of_too_many_names_is_refused_before_they_are_read(owner, monkeypa
 
 def test_one_bad_conversation_never_stops_the_rest(owner, monkeypatch):
     monkeypatch.setattr(streams, "MAX_RECORD", 5000)
+    monkeypatch.setattr(saving, "MAX_MESSAGE_BYTES", 1000)
     bad = {
+        "One of its messages": json.dumps(chatgpt(["x" * 2000])),
         "not a conversation": "null",
         "not an object": '{"mapping": 7}',
         "types": '{"mapping": {"a": {"message": 7}}}',

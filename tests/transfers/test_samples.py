@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -30,7 +31,9 @@ def sample(name):
 
 def saved_otherwise(data):
     text = data.decode("utf-8-sig").replace("\r\n", "\n").replace("\n", "\r\n")
-    return [text.encode("utf-8-sig"), text.encode("utf-16")]
+    names = r'("(?:role|sender|from|type|content_type)": ?)("\w+")'
+    shouted = re.sub(names, lambda found: found[1] + found[2].upper(), text)
+    return [shouted.encode("utf-8-sig"), text.encode("utf-16")]
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -79,3 +82,9 @@ def test_claudes_uploads_and_artifacts_are_attachments(owner):
     assert asked["metadataJson"] == {"attachments": [notes]}
     assert "| Mon | Altos |" in answered["metadataJson"]["attachments"][0]["text"]
     assert branches(owner, choir) == [["Put the basses on Sunday mornings."]]
+
+
+@pytest.mark.parametrize("wrapping", [b"```json\n%b\n```\n", b"// Exported today\n%b"])
+def test_an_export_may_be_in_a_code_fence_or_below_a_comment(owner, wrapping):
+    report = imported(owner, wrapping % sample("sharegpt.json"))
+    assert ([it["added"] for it in report["sessions"]], report["failures"]) == ([5, 4], [])

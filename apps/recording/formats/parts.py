@@ -23,7 +23,7 @@ def first(item: Part, *names: str) -> Any:
 
 def type_of(value: Any) -> str:
     kind = value.get("type") if isinstance(value, dict) else None
-    return kind if isinstance(kind, str) else ""
+    return kind.strip().lower() if isinstance(kind, str) else ""
 
 
 def as_parts(content: Any) -> list[Part]:
@@ -50,7 +50,7 @@ def _text_part(value: Any) -> Part:
 
 
 def text_of(part: Part) -> str | None:
-    if part["type"] not in TEXT_TYPES:
+    if type_of(part) not in TEXT_TYPES:
         return None
     text = first(part, "text", "refusal")
     is_annotated = isinstance(text, dict) and text.keys() == {"value", "annotations"}
@@ -68,7 +68,7 @@ def join(texts: list[str]) -> str:
 
 
 def attachment(part: Part, conversation: Conversation) -> Part | None:
-    word = next((word for word in ATTACHMENT_WORDS if word in part["type"].split("_")), None)
+    word = next((word for word in ATTACHMENT_WORDS if word in type_of(part).split("_")), None)
     if word is None or is_aside(part):
         return None
     inner = first(part, part["type"], "source", "image_url")

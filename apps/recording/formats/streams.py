@@ -162,12 +162,22 @@ def over(data: bytes) -> Stream:
 
 def load(raw: bytes, warnings: list[str]) -> Any:
     """As `jsontext.loads`, but most records are spared decoding, which can quadruple them."""
-    is_small = len(raw) < jsontext.MAX_VALUES or sum(map(raw.count, b",[{")) < jsontext.MAX_VALUES
-    if is_small and rb"\u0000" not in raw:
-        with suppress(orjson.JSONDecodeError, orjson.JSONEncodeError):
-            value = wrapped = orjson.loads(raw)
-            for _ in range(_DEEPEST_WRITTEN - jsontext.MAX_DEPTH):
-                wrapped = [wrapped]
-            orjson.dumps(wrapped)  # Fails if it is too deep, in a tenth of the time of a walk.
-            return value
+    if len(raw) > jsontext.MAX_VALUES:
+        jsontext.refuse_too_many_values(raw.decode("latin-1"))
+    if rb"\u0000" not in raw:
+        with suppress(orjson.JSONDecodeError):
+            return _shallow(orjson.loads(raw), is_small=len(raw) < 4 * WINDOW)
     return jsontext.loads(decode(raw, warnings), warnings)
+
+
+def _shallow(value: Any, *, is_small: bool) -> Any:
+    """Writing a value out fails if it is too deep, in a tenth of the time that a walk takes."""
+    if is_small:
+        wrapped = value
+        for _ in range(_DEEPEST_WRITTEN - jsontext.MAX_DEPTH):
+            wrapped = [wrapped]
+        with suppress(orjson.JSONEncodeError):
+            orjson.dumps(wrapped)
+            return value
+    jsontext.refuse_deep_nesting(value)
+    return value

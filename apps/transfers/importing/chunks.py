@@ -1,7 +1,7 @@
 """An upload in the database. It holds secrets that no hook has seen yet, so it is encrypted."""
 
 import time
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import zstandard
 from django.db import transaction
@@ -11,8 +11,8 @@ from apps.core import keys
 from apps.tenants.models import organisation_key
 from apps.transfers.models import Chunk, Import
 
-CHUNK_BYTES = 1024 * 1024
-DELETED_AT_ONCE = 8
+CHUNK_BYTES = 512 * 1024
+DELETED_AT_ONCE = 16
 
 
 class Gone(Exception):
@@ -57,8 +57,7 @@ class Writer:
 
 class Reader:
     def __init__(self, job: Import) -> None:
-        self.job = job
-        self._chunk = lru_cache(maxsize=4)(self._fetch)
+        self._chunk = lru_cache(maxsize=8)(partial(_fetch, job))
 
     def read(self, start: int, stop: int) -> bytes:
         return b"".join(
@@ -66,11 +65,12 @@ class Reader:
             for at in range(start - start % CHUNK_BYTES, stop, CHUNK_BYTES)
         )
 
-    def _fetch(self, number: int) -> bytes:
-        chunk = Chunk.objects.filter(job=self.job, number=number).first()
-        if chunk is None:
-            raise Gone
-        return unseal(self.job, chunk.sealed)
+
+def _fetch(job: Import, number: int) -> bytes:
+    chunk = Chunk.objects.filter(job=job, number=number).first()
+    if chunk is None:
+        raise Gone
+    return unseal(job, chunk.sealed)
 
 
 def discard(job: Import, *, seconds: float) -> bool:

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from contextlib import suppress
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -46,13 +47,20 @@ NOT_CHATS = {
     frozenset(["header", "title", "time"]): "Google activity of another product than Gemini",
 }
 
+# An export that was copied from a chat or an editor may start with a code fence or a comment.
+_BEFORE_AN_EXPORT = re.compile(r"\s*+(?:(?://|```)[^\n\ufffd]*+\s++)++(?=[\[{])")
+_EXPORT_KEY = re.compile(r'"(?:mapping|chat_messages|history|conversations|header|uuid|payload)":')
+
 
 class Head:
     def __init__(self, name: str, start: bytes) -> None:
         self.name, self.start = name, start
         self.encoding = json.detect_encoding(start)
         # Always UTF-8 without a BOM, as the file is stored.
-        self.text = codecs.decode(start, self.encoding, "replace").lstrip()
+        text = codecs.decode(start, self.encoding, "replace")
+        preamble = _BEFORE_AN_EXPORT.match(text) if _EXPORT_KEY.search(text) else None
+        self.skipped = len(preamble[0].encode()) if preamble else 0
+        self.text = text[preamble.end() if preamble else 0 :].lstrip()
         self.data = self.text.encode()
 
     @property

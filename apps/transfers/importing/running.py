@@ -11,6 +11,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from apps.core.errors import Refusal
+from apps.core.sql import Database
 from apps.tenants.models import Member, Role
 from apps.tenants.scope import every_organisation, scope
 from apps.transfers.importing import chunks, jobs, kinds, notes
@@ -68,6 +69,7 @@ def _advance(job: Import) -> bool:
     people = Member.objects.filter(removed_at=None).exclude(role=Role.STAKEHOLDER)
     if not people.filter(pk=job.owner_id).exists():
         return _finish(job, "Its owner has left the organisation.")
+    Database().replan()
     work = Work(job)
     while job.file_number < len(job.files):
         if job.attempts > MAX_ATTEMPTS:

@@ -1,6 +1,7 @@
 """Stores the chats that one step read, each as a session, and reports on each."""
 
 import logging
+import sys
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from apps.constitutions import policy
 from apps.core.errors import Refusal
 from apps.core.text import single_line
 from apps.recording.access import OpenSession, access_session
-from apps.recording.formats.exports.chat import Branch, Chat
+from apps.recording.formats.exports.chat import Branch, Chat, Unreadable
 from apps.recording.models import Session, Topic, TopicBinding
 from apps.recording.payloads import MAX_CONTENT, MAX_SESSION_TITLE
 from apps.recording.services import branches, changes, merging, messages, titles
@@ -25,6 +26,7 @@ from apps.transfers.importing.work import Work
 from apps.transfers.models import Entry, Origin, Outcome
 
 TITLE_FROM_TEXT = 60
+MAX_MESSAGE_BYTES = 16 * 1024 * 1024  # As Python holds it: storing it takes several copies.
 MAX_CHATS = 100
 STEP_BYTES = merging.MAX_CHARACTERS // 2
 LETTERS = str.maketrans("-0123456789", "klmnopqrstu")
@@ -188,12 +190,15 @@ class Batch:
             cleaner = Cleaner(self._opened(session))
             limit = MAX_SESSION_TITLE if item.is_titled else TITLE_FROM_TEXT
             title = titles.cut(cleaner.text(item.title), limit)
-            cleaner.turns(turns)
+            while turns:  # Cleaning makes a copy of all that it is given.
+                count = merging.portion(turns)
+                cleaner.turns(turns[:count])
+                del turns[:count]
         except Refusal as refusal:
             title = title if item.is_titled else ""
             return Problem(Outcome.FAILED, item.place, jobs.explained(refusal), title)
         item.title = title or "Imported chat"
-        for turn, name in zip(turns, names, strict=True):
+        for turn, name in zip(item.chat.every_turn(), names, strict=True):
             if turn.source_id != name:  # A hook took it for something private, as digits can be.
                 turn.source_id = str(self.digests.of(name)).translate(LETTERS)
         if cleaner.warnings:
@@ -285,9 +290,11 @@ def _note(origin: Origin, identity: Identity) -> None:
 
 
 def _make_storable(chat: Chat) -> None:
-    """Gives each turn an id of its own. Its position stands in for one that the source lacks."""
+    """Each turn gets an id of its own. Its position stands in for one that the source lacks."""
     uses = Counter[str]()
     for number, turn in enumerate(chat.every_turn(), 1):
+        if sys.getsizeof(turn.content) > MAX_MESSAGE_BYTES:
+            raise Unreadable(f"One of its messages is larger than {MAX_MESSAGE_BYTES >> 20} MiB.")
         keeps_its_id = turn.source_id and (chat.source or number > len(chat.turns))
         name = turn.source_id if keeps_its_id else f"#{number}"
         turn.provider, turn.base_model = turn.provider[:MAX_NAME], turn.base_model[:MAX_NAME]

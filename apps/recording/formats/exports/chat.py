@@ -62,6 +62,10 @@ def string(value: Any) -> str:
     return value if isinstance(value, str) else ""
 
 
+def word(value: Any) -> str:
+    return value.strip().lower() if isinstance(value, str) else ""
+
+
 def identifier(value: Any) -> str:
     return str(value)[:MAX_ID] if isinstance(value, (str, int)) else ""
 

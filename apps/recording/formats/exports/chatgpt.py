@@ -21,6 +21,7 @@ from apps.recording.formats.exports.chat import (
     records,
     source_of,
     string,
+    word,
 )
 
 SPOKEN_TYPES = ("text", "multimodal_text", "")
@@ -64,7 +65,7 @@ def _turns(message: Record, name: str, default_model: Any, chat: Chat) -> list[T
     author, facts = fields(message.get("author")), fields(message.get("metadata"))
     given = message.get("content")
     content = {"parts": [given]} if isinstance(given, str) else fields(given)
-    role, recipient = string(author.get("role")).lower(), message.get("recipient") or "all"
+    role, recipient = word(author.get("role")), word(message.get("recipient")) or "all"
     text, attachments = _text(content, facts)
     if role != "user" and not text.isascii():
         cited = {
@@ -72,7 +73,7 @@ def _turns(message: Record, name: str, default_model: Any, chat: Chat) -> list[T
         }
         text = _MARKER.sub(lambda marker: _in_place_of(marker, cited), text, MAX_LINKED)
         text = _MARKER.sub(lambda marker: _in_place_of(marker, {}), text)
-    kind = _kind(role, string(content.get("content_type")), recipient, facts)
+    kind = _kind(role, word(content.get("content_type")), recipient, facts)
     if attachments and not text.strip():
         text = parts.placeholder(attachments)
     if kind == "text":
@@ -88,7 +89,7 @@ def _turns(message: Record, name: str, default_model: Any, chat: Chat) -> list[T
     return described([turn], name, time, "openai", facts.get("model_slug") or default_model)
 
 
-def _kind(role: str, content_type: str, recipient: Any, facts: Record) -> Kind:
+def _kind(role: str, content_type: str, recipient: str, facts: Record) -> Kind:
     if content_type in REASONING_TYPES:
         return "reasoning"
     if content_type.endswith("_editable_context"):
@@ -118,7 +119,7 @@ def _text(content: Record, facts: Record) -> tuple[str, list[Record]]:
         if isinstance(piece, str):
             texts.append(piece)
         elif isinstance(piece, dict):
-            kind = string(piece.get("content_type"))
+            kind = word(piece.get("content_type"))
             if "asset_pointer" not in kind:
                 texts.append(string(piece.get("text")))
             elif string(piece.get("asset_pointer")).rpartition("/")[2] not in files:

@@ -16,6 +16,7 @@ from apps.recording.formats.exports.chat import (
     records,
     source_of,
     string,
+    word,
 )
 
 NOTE_KEYS = frozenset(["conversations_memory", "project_memories", "prompt_template"])
@@ -41,7 +42,7 @@ def read(record: Record) -> Chat:
         turns = described(_turns(message, number, chat), name, time, "anthropic", model)
         parent = identifier(message.get("parent_message_uuid")) if is_linked else ""
         is_root = (
-            is_linked and "parent_message_uuid" in message and message.get("sender") == "human"
+            is_linked and "parent_message_uuid" in message and word(message.get("sender")) == "human"
         )
         if name not in nodes:
             nodes[name] = trees.Node(parent or ("" if is_root else previous), turns)
@@ -54,9 +55,9 @@ def read(record: Record) -> Chat:
 def _turns(message: Record, number: int, chat: Chat) -> list[Turn]:
     content = message.get("content") or string(message.get("text"))
     blocks = [
-        {**block, "type": "text"} if block.get("type") == "voice_note" else block
+        {**block, "type": "text"} if parts.type_of(block) == "voice_note" else block
         for block in records(content)
-        if block.get("type") not in BOOKKEEPING
+        if parts.type_of(block) not in BOOKKEEPING
     ]
     item = {
         "role": message.get("sender"),

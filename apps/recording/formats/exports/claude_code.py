@@ -32,7 +32,7 @@ def starts_a_stretch(record: Record) -> bool:
     """Whether a log may be cut before this line without parting an answer."""
     message = fields(record.get("message"))
     blocks = parts.as_parts(message.get("content"))
-    return record.get("type") == "user" and not any(map(parts.is_aside, blocks))
+    return parts.type_of(record) == "user" and not any(map(parts.is_aside, blocks))
 
 
 def read(lines: Iterable[Record], carried: Record | None = None) -> Chat:
@@ -57,14 +57,14 @@ class _Log:
 
     def add(self, line: Record) -> None:
         for key in TITLES.values():
-            if string(line.get(key)) and (key != "summary" or line.get("type") == "summary"):
+            if string(line.get(key)) and (key != "summary" or parts.type_of(line) == "summary"):
                 self.carried[key] = line[key]
         name = identifier(line.get("uuid"))
         if not name or name in self.parents:
             return
         self.session_id = identifier(line.get("sessionId")) or self.session_id
         parent = identifier(line.get("parentUuid") or line.get("logicalParentUuid"))
-        turns = self._turns(line, name) if line.get("type") in ("user", "assistant") else []
+        turns = self._turns(line, name) if parts.type_of(line) in ("user", "assistant") else []
         self.is_linked = self.is_linked or bool(parent)
         if any(turn.role == "user" for turn in turns) and starts_a_stretch(line):
             if self.is_linked and self.prompts.get(parent, name) != name:
@@ -80,7 +80,7 @@ class _Log:
             self.taken_back = dict.fromkeys(self.parents, prompt) | self.taken_back
 
     def _turns(self, line: Record, name: str) -> list[Turn]:
-        message, role = fields(line.get("message")), line["type"]
+        message, role = fields(line.get("message")), parts.type_of(line)
         item = {"role": role, "content": message.get("content")}
         is_hidden = any(map(line.get, HIDING_FLAGS)) or message.get("model") == "<synthetic>"
         turns = []

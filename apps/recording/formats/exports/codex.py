@@ -14,11 +14,12 @@ from apps.recording.formats.exports.chat import (
     records,
     source_of,
     string,
+    word,
 )
 
 EVENT_ROLES = {
-    **dict.fromkeys(["user_message", "UserMessage"], "user"),
-    **dict.fromkeys(["agent_message", "AgentMessage"], "assistant"),
+    **dict.fromkeys(["user_message", "usermessage"], "user"),
+    **dict.fromkeys(["agent_message", "agentmessage"], "assistant"),
 }
 INJECTED = (
     *("<environment_context>", "<user_instructions>", "<turn_aborted>", "# AGENTS.md instructions"),
@@ -38,7 +39,7 @@ def read(lines: Iterable[Record], carried: Record | None = None) -> Chat:
     carried = {} if carried is None else carried
     chat = Chat(is_stretch=True)
     for line in lines:
-        kind, payload = line.get("type"), fields(line.get("payload"))
+        kind, payload = parts.type_of(line), fields(line.get("payload"))
         if kind == "session_meta":
             carried.setdefault("id", payload.get("id"))
             carried.setdefault("provider", string(payload.get("model_provider"))[:100])
@@ -64,8 +65,8 @@ def _name(stamp: str, carried: Record) -> str:
 def _item(payload: Record, chat: Chat) -> list[Turn]:
     if parts.is_aside(payload):
         return parts.as_asides(payload, chat)
-    role = string(payload.get("role")).lower()
-    if payload.get("type", "message") != "message" or not role:
+    role = word(payload.get("role"))
+    if parts.type_of(payload) not in ("message", "") or not role:
         return []
     said, injected = [], []
     for part in parts.as_parts(payload.get("content")):
@@ -80,7 +81,7 @@ def _item(payload: Record, chat: Chat) -> list[Turn]:
 
 
 def _event(payload: Record) -> list[Turn]:
-    item = fields(payload.get("item")) if payload.get("type") == "item_completed" else payload
+    item = fields(payload.get("item")) if parts.type_of(payload) == "item_completed" else payload
     role = EVENT_ROLES.get(parts.type_of(item))
     texts = [string(part.get("text")) for part in records(item.get("content"))]
     text = (string(item.get("message") or item.get("text")) or parts.join(texts)).strip()

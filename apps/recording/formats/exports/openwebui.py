@@ -16,6 +16,7 @@ from apps.recording.formats.exports.chat import (
     records,
     source_of,
     string,
+    word,
 )
 
 # One that is left open, as when an answer was stopped, runs to the end.
@@ -54,7 +55,7 @@ def read(record: Record) -> Chat:
 def _turns(message: Record, name: str, chat: Chat) -> list[Turn]:
     turns: list[Turn] = []
     content = message.get("content") or ""
-    if isinstance(content, str) and string(message.get("role")).lower() == "assistant":
+    if isinstance(content, str) and word(message.get("role")) == "assistant":
         turns = [turn for details in _DETAILS.finditer(content) for turn in _asides(details)]
         content = _DETAILS.sub("", content).strip()
     if not content:

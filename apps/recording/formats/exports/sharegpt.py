@@ -2,7 +2,7 @@
 
 from apps.recording.formats import parts
 from apps.recording.formats.conversation import Kind, aside
-from apps.recording.formats.exports.chat import Chat, Record, Unreadable, described, string
+from apps.recording.formats.exports.chat import Chat, Record, Unreadable, described, string, word
 from apps.recording.formats.speakers import spoken
 
 TOOL_TRAFFIC: dict[str, Kind] = {
@@ -20,7 +20,7 @@ def read(record: Record) -> Chat:
     chat = Chat(title=string(record.get("title")))
     chat.add(aside("context", string(record.get("system"))))
     for number, item in enumerate(items, 1):
-        speaker = string(parts.first(item, "from", "role")).strip().lower()
+        speaker = word(parts.first(item, "from", "role"))
         text = parts.as_text(parts.first(item, "value", "content", "text"))
         if speaker in TOOL_TRAFFIC:
             turn = aside(TOOL_TRAFFIC[speaker], text)

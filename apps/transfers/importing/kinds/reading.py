@@ -30,6 +30,7 @@ class Records:
         self.stream, self.state = work.stream, work.state
         if "number" not in self.state:
             head = Head(work.file.name, self.stream.read(0, min(HEAD_BYTES, self.stream.size)))
+            self.stream.offset = head.skipped
             is_array = head.is_array and self.stream.take(b"[")
             self.state.update(number=0, is_lines=head.is_lines, is_array=is_array)
 
@@ -37,7 +38,9 @@ class Records:
     def are_over(self) -> bool:
         while self.state["is_array"] and self.stream.take(b"]"):
             self.state["is_array"] = self.stream.take(b"[")  # Two exports may have been joined.
-        return not self.stream.peek() and not self.state["is_array"]
+        following = self.stream.peek()
+        is_closing_fence = following == b"`" and self.stream.size - self.stream.offset < 10
+        return (is_closing_fence or not following) and not self.state["is_array"]
 
     def __iter__(self) -> Iterator[Raw]:
         while not self.are_over:
