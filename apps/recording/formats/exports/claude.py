@@ -42,7 +42,9 @@ def read(record: Record) -> Chat:
         turns = described(_turns(message, number, chat), name, time, "anthropic", model)
         parent = identifier(message.get("parent_message_uuid")) if is_linked else ""
         is_root = (
-            is_linked and "parent_message_uuid" in message and word(message.get("sender")) == "human"
+            is_linked
+            and "parent_message_uuid" in message
+            and word(message.get("sender")) == "human"
         )
         if name not in nodes:
             nodes[name] = trees.Node(parent or ("" if is_root else previous), turns)
