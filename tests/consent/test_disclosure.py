@@ -161,7 +161,7 @@ def test_triggers_read_exactly_what_the_agent_may_see(owner, admin, profile):
     assert allowed() == []
 
 
-def test_a_disclosure_is_one_read_and_its_event(
+def test_a_disclosure_reads_once(
     owner, profile, coach, django_assert_max_num_queries
 ):
     give(owner, coach, *EVERYTHING)
