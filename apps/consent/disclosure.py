@@ -4,31 +4,25 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
-from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import orjson
 from django.db import transaction
 
 from apps.audit import services as audit
 from apps.consent.grounds import Grounds, Terms
-from apps.consent.protocol import aggregates, exposure, fields, sieve
-from apps.consent.protocol.sieve import Sieve, Verdict
+from apps.consent.protocol import aggregates, exposure, fields
+from apps.consent.protocol.sieve import Verdict
+from apps.consent.sifting import opened, sift
 from apps.constitutions import policy
-from apps.constitutions.protocol.documents import Sharing
-from apps.constitutions.protocol.selection import Active
 from apps.constitutions.services.decisions import NO_CHANGE
-from apps.context.models import Vault
 from apps.context.protocol import profiles
 from apps.context.protocol.dimensions import PERSONAL
-from apps.context.sealing import Key
 from apps.core import keys
 from apps.core.sql import Database
 from apps.tenants.actors import Actor
 from apps.tenants.models import AGENT, organisation_key
 from apps.tokens import scopes
-
-LARGEST_KEPT_PROFILE = 8 * 1024
 
 # From a person's id and today's date. Apps that know of activity lie above this one.
 Activity = Callable[[str, date], aggregates.Counts]
@@ -75,16 +69,6 @@ class Disclosure:
         return {**self.public, **self.preferences, **self.constraints, **live}
 
 
-class Sorted(NamedTuple):
-    """A profile after the sieve. It is kept between requests: copy what you change."""
-
-    sieve: Sieve
-    verdicts: dict[str, Verdict]
-    passed: dict[str, dict[str, Any]]  # By part of the answer.
-    counted: dict[str, list[Any]]
-    meta: dict[str, Any] | None
-
-
 def disclose(
     actor: Actor,
     grounds: Grounds | None,
@@ -126,17 +110,13 @@ def facts_for_rules(actor: Actor, grounds: Grounds | None, now: datetime) -> Map
     """
     if grounds is None or not actor.may(scopes.CONTEXT):
         return {}
-    passed = _sorted(grounds, now, hearsay=False).passed
+    passed = sift(grounds, now, hearsay=False).passed
     return {**passed["preferences"], **passed["public"], **passed["constraints"]}
-
-
-def sieve_of(grounds: Grounds, now: datetime) -> Sieve:
-    return _sorted(grounds, now).sieve
 
 
 def terms_for_party(grounds: Grounds, now: datetime) -> dict[str, Any]:
     """Without the fields that are kept back: even a note's name says something."""
-    terms, verdicts = grounds.terms, _sorted(grounds, now).verdicts
+    terms, verdicts = grounds.terms, sift(grounds, now).verdicts
     return {
         "id": terms.id,
         "purpose": terms.purpose,
@@ -157,7 +137,7 @@ def audit_name(organisation_id: str, name: str) -> str:
 def _build(
     grounds: Grounds, now: datetime, activity: Activity | None, only: Collection[str] | None
 ) -> Disclosure:
-    found, person_id = _sorted(grounds, now), grounds.subject.person_id
+    found, person_id = sift(grounds, now), grounds.subject.person_id
     verdicts = {name: it for name, it in found.verdicts.items() if only is None or name in only}
     result = Disclosure(grounds.terms, person_id, verdicts=verdicts)
     for part, values in found.passed.items():
@@ -201,94 +181,10 @@ def _live_state(grounds: Grounds, names: list[str], now: datetime) -> dict[str, 
     return found
 
 
-def _sorted(grounds: Grounds, now: datetime, *, hearsay: bool = True) -> Sorted:
-    terms, wrapped_key = grounds.terms._replace(sealed_private=None), grounds.vault[0]
-    is_small = len(terms.sealed or b"") <= LARGEST_KEPT_PROFILE
-    document = (_kept_document if is_small else _document)(wrapped_key, terms.sealed)
-    policies = _policies(grounds, document.get("constitution", {}), now, hearsay)
-    return (_kept_sort if is_small else _sort)(terms, wrapped_key, policies)
-
-
-def _document(wrapped_key: bytes, sealed: bytes | None) -> dict[str, Any]:
-    return Key(Vault(wrapped_key=wrapped_key)).open(dict, sealed) if sealed else {}
-
-
-class Policies(tuple[Sharing, ...]):
-    """Equal when they are the very same, which the compiled constitutions keep them."""
-
-    def __hash__(self) -> int:
-        return hash(tuple(map(id, self)))
-
-
-def _policies(grounds: Grounds, named: dict[str, Any], now: datetime, hearsay: bool) -> Policies:
-    """Of the constitutions that hold for the consented profile, and for an agent the active one.
-
-    A stakeholder's answer does not follow the active profile, which would tell where one is.
-    """
-    subject, kind = grounds.subject, grounds.terms.kind
-    held, setting = (
-        policy.policy_of(subject),
-        policy.setting_from(subject.person_id, grounds.vault, now),
-    )
-    settings = {setting._replace(profile=policy.profile_choice(named)[0])}
-    if kind == AGENT:
-        settings.add(setting)
-    situations = {setting.firm, setting.with_hearsay if hearsay else setting.firm}
-    documents = [
-        document
-        for it in settings
-        for pairs in situations
-        for document in _documents(held, held.select(subject, it, pairs, now))
-    ]
-    return Policies(it.sharing_policy[kind] for it in documents if kind in it.sharing_policy)
-
-
-def _documents(held: policy.Policy, active: Active) -> list[Any]:
-    """A constitution that was revoked, and is still bound, goes on narrowing."""
-    lapsed = (held.library.editions.get(name.partition("@")[0], ()) for name in active.lapsed)
-    return [*active.composed.documents, *(it.document for found in lapsed for it in found)]
-
-
-def _sort(terms: Terms, wrapped_key: bytes, policies: Policies) -> Sorted:
-    document = _document(wrapped_key, terms.sealed)
-    values, section_of = {}, {}
-    if document:
-        values = document["public_profile"] | profiles.consent_fields(document)
-        values |= document["constraints"]
-        section_of = {name: it for it in profiles.CONSENT_SECTIONS[1:] for name in document[it]}
-    # A free field must not pass under the consent for something else of that name.
-    values = {
-        name: it for name, it in values.items() if name not in (*fields.LIVE, fields.ACTIVITY)
-    }
-    known_as = (terms.party_id, terms.kind, terms.party_name, *orjson.loads(terms.known_as))
-    hidden = sieve.hidden_from(document.get("sharing_settings", {}), known_as)
-    granted = orjson.loads(terms.fields)
-    rules = Sieve(frozenset(granted), terms.kind == AGENT, hidden, policies, section_of)
-    names = fields.distinct(values, granted, orjson.loads(terms.asked))
-    found = Sorted(
-        rules,
-        {name: rules.verdict(name) for name in names},
-        {"public": {}, "preferences": {}, "constraints": {}},
-        {},
-        None if rules.bars(fields.META) else document.get(fields.META),
-    )
-    for name, value in values.items():
-        if found.verdicts[name] == "shared":
-            found.passed[sieve.part_of(name, section_of)][name] = value
-        elif found.verdicts[name] == "counted" and isinstance(value, list):
-            found.counted[name] = value
-    return found
-
-
-# Kept under the encrypted columns, which differ after every change.
-_kept_document = lru_cache(maxsize=128)(_document)
-_kept_sort = lru_cache(maxsize=256)(_sort)
-
-
 def _account(actor: Actor, grounds: Grounds, disclosure: Disclosure) -> dict[str, Any]:
     """Private context is opened only here, when the answer is already made."""
     sent, organisation_id = disclosure.values, actor.organisation_id
-    private = _document(grounds.vault[0], grounds.terms.sealed_private)
+    private = opened(grounds.vault[0], grounds.terms.sealed_private)
     withheld = [
         name
         for name, verdict in disclosure.verdicts.items()

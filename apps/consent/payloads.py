@@ -3,12 +3,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from apps.consent.protocol.fields import MOST, NAME
 from apps.context.payloads import Exact
 from apps.core.paging import Page
 from apps.core.payloads import Id, Success, Time
 
-FieldName = Annotated[str, Field(pattern=r"^([A-Za-z][A-Za-z0-9_.-]{0,63}|notes\.[^\n]{1,60})$")]
-FieldNames = Annotated[list[FieldName], Field(max_length=200)]
+FieldNames = Annotated[list[Annotated[str, Field(pattern=NAME)]], Field(max_length=MOST)]
 Purpose = Annotated[str, Field(max_length=200)]
 ReaderIds = Annotated[list[Id], Field(max_length=1000)]
 

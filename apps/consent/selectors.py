@@ -1,5 +1,6 @@
 """Consents, and who reads under them."""
 
+import re
 from typing import Any, NamedTuple
 
 import orjson
@@ -7,7 +8,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from apps.consent.models import Consent, Receipt, Seat
-from apps.consent.protocol.fields import purpose_key
+from apps.consent.protocol.fields import MOST, NAME, purpose_key
 from apps.core.errors import NotFound
 from apps.tenants.actors import Actor
 from apps.tenants.models import AGENT, Party
@@ -90,12 +91,13 @@ def document_of(receipt: Receipt) -> dict[str, Any]:
 
 def manifest_fields(party: Party) -> tuple[list[str], list[str]]:
     """Required and optional. A manifest is free JSON, so whatever is no name is passed over."""
-    lists = (party.manifest.get(it) for it in ("required_fields", "optional_fields"))
-    required, optional = (
-        [name for name in it if isinstance(name, str)] if isinstance(it, list) else []
-        for it in lists
-    )
-    return required, optional
+
+    def names(key: str) -> list[str]:
+        given = party.manifest.get(key)
+        items = given[:MOST] if isinstance(given, list) else []
+        return [it for it in items if isinstance(it, str) and re.fullmatch(NAME, it)]
+
+    return names("required_fields"), names("optional_fields")
 
 
 def names_of(party: Party) -> list[str]:

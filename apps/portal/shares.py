@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from apps.audit import services as audit
 from apps.consent import grounds, selectors
-from apps.consent.disclosure import sieve_of
+from apps.consent.sifting import sift
 from apps.core.errors import Conflict, Invalid, NotFound
 from apps.portal.models import Share
 from apps.portal.people import Reader
@@ -101,7 +101,7 @@ def read(reader: Reader, person_id: str, share_id: str, *, after: int, limit: in
 
 def allowing(consent_ids: list[str]) -> list[str]:
     found, now = grounds.of_consents(consent_ids), timezone.now()
-    return [it.terms.id for it in found if sieve_of(it, now).lets_sessions_out]
+    return [it.terms.id for it in found if sift(it, now).sieve.lets_sessions_out]
 
 
 def _record(actor: Actor, action: str, share: Share) -> None:

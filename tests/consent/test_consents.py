@@ -136,19 +136,21 @@ def test_a_deleted_profile_gives_nothing_and_no_other_takes_its_place(owner, pro
 
 
 def test_a_manifest_limits_what_can_be_granted(owner, admin, profile):
-    manifest = {"required_fields": ["noise_mode", "budget_range"], "optional_fields": 3}
+    manifest = {"required_fields": ["noise_mode", "budget_range", "a b"], "optional_fields": 3}
     party_id = admin.post("/parties", {"name": "Shop", "kind": "platform", "manifest": manifest})[
         "id"
     ]
     shop = Api(admin.post(f"/parties/{party_id}/tokens", {})["access_token"])
     shop.id = party_id
+    form = owner.browser.get(f"/sharing/parties/{party_id}").text
+    assert ('value="budget_range" checked' in form, 'value="a b"' in form) == (True, False)
     given = give(owner, shop, "noise_mode", "progress", "health_conditions")
     assert (given["fields"], len(given["warnings"])) == (["noise_mode"], 2)
     assert read(shop, owner)["preferences"] == {"noise_mode": "quiet_preferred"}
 
 
 @pytest.mark.parametrize(
-    "wrong", [{"purpose": " "}, {"expires_at": "2020-01-01T00:00:00Z"}, {"fields": ["=1"]}]
+    "wrong", [{"purpose": " "}, {"expires_at": "2020-01-01T00:00:00Z"}, {"fields": ["notes.\t"]}]
 )
 def test_bad_terms_are_refused_by_name(wrong, owner, coach):
     reply = owner.post("/consents", {"party_id": coach.id, "purpose": "Lessons", **wrong})

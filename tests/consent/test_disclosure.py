@@ -161,9 +161,7 @@ def test_triggers_read_exactly_what_the_agent_may_see(owner, admin, profile):
     assert allowed() == []
 
 
-def test_a_disclosure_reads_once(
-    owner, profile, coach, django_assert_max_num_queries
-):
+def test_a_disclosure_reads_once(owner, profile, coach, django_assert_max_num_queries):
     give(owner, coach, *EVERYTHING)
     read(coach, owner)
     # SQLite needs a savepoint around the event, and a statement to queue it for the sealer.

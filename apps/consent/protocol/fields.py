@@ -6,6 +6,9 @@ from typing import Any
 from apps.context.protocol import flags
 from apps.context.protocol.dimensions import PERSONAL, SITUATIONAL
 
+NAME = r"^([A-Za-z][A-Za-z0-9_.-]{0,63}|notes\.[^\x00-\x1f]{1,60})$"
+MOST = 200  # In one consent or request.
+
 PUBLIC_TEXT = ("display_name", "goal", "role", "team", "career_goal")
 PUBLIC_CHOICES = ("experience", "learning_style", "pace", "motivation")
 PUBLIC = (*PUBLIC_TEXT, *PUBLIC_CHOICES)

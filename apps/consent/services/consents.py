@@ -26,7 +26,6 @@ from apps.tenants.models import AGENT, Member, Organisation, Party
 DEFAULT_LIFE = timedelta(days=365)
 REMINDED_BEFORE = timedelta(days=7)
 MAX_PURPOSE = 200
-MAX_FIELDS = 200
 MAX_LIVE = 200
 
 
@@ -89,7 +88,7 @@ def grant(
     if expires_at and expires_at <= now:
         raise Invalid("expires_at is in the past.", "Give a later time.", path=["expires_at"])
     declared = fields.distinct(*selectors.manifest_fields(party))
-    consent.asked = fields.distinct(declared, also_asked, consent.asked)[:MAX_FIELDS]
+    consent.asked = fields.distinct(declared, also_asked, consent.asked)[: fields.MOST]
     consent.fields, warnings = _grantable(names, party, consent.asked if declared else None)
     consent.known_as = fields.distinct(consent.known_as, selectors.names_of(party))
     consent.profile_id, consent.purpose = profile_id, purpose
@@ -155,8 +154,8 @@ def _grantable(
             warnings.append(f"The party does not ask for {name}. It was left out.")
         else:
             kept.append(name)
-    if len(kept) > MAX_FIELDS:
-        raise Invalid(f"A consent has at most {MAX_FIELDS} fields.", path=["fields"])
+    if len(kept) > fields.MOST:
+        raise Invalid(f"A consent has at most {fields.MOST} fields.", path=["fields"])
     return kept, warnings
 
 

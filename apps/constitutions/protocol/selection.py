@@ -110,6 +110,11 @@ class Library:
         return any(it.document.alters_text for found in self.editions.values() for it in found)
 
     @cached_property
+    def kinds_with_sharing_policy(self) -> set[str]:
+        documents = (it.document for found in self.editions.values() for it in found)
+        return {kind for document in documents for kind in document.sharing_policy}
+
+    @cached_property
     def hooks_depend_on_person(self) -> bool:
         """If not, an append need not read the person's profile or situation."""
         return any(

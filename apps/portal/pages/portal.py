@@ -44,7 +44,7 @@ def seats_of(request: PersonRequest) -> QuerySet[Seat]:
 
 def portal_page(*methods: str) -> Callable[[View], View]:
     def decorate(view: View) -> View:
-        def seated(request: PersonRequest, seat_id: str, **ids: str) -> HttpResponseBase:
+        def seated(request: PersonRequest, /, seat_id: str, **ids: str) -> HttpResponseBase:
             seat = seats_of(request).filter(pk=seat_id).first()
             if seat is None:
                 raise NotFound("portal")

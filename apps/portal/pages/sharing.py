@@ -13,10 +13,11 @@ from apps.accounts.parties import visible_parties
 from apps.audit.models import NOT_ABOUT_A_SESSION, Event
 from apps.consent import grounds, selectors
 from apps.consent.actions import labels_read
-from apps.consent.disclosure import Disclosure, disclose, sieve_of
+from apps.consent.disclosure import Disclosure, disclose
 from apps.consent.models import Consent, Receipt
 from apps.consent.protocol import fields
 from apps.consent.services import consents, hiding, requests
+from apps.consent.sifting import sift
 from apps.context.payloads import Exact
 from apps.core import http, paging
 from apps.core.errors import NotFound
@@ -137,7 +138,7 @@ def hide(request: PersonRequest, consent_id: str) -> HttpResponse:
     held = selectors.access_consent(request.actor, consent_id)
     name = request.POST.get("hide") or request.POST.get("show", "")
     hiding.set_hidden(request.actor, held, name, hidden="hide" in request.POST)
-    sieve = sieve_of(grounds.of_consents([held.id])[0], timezone.now())
+    sieve = sift(grounds.of_consents([held.id])[0], timezone.now()).sieve
     if "hide" not in request.POST and sieve.verdict(name) == "hidden":
         toasts.info(request, "A wider entry in the profile’s sharing_settings still hides it.")
     return redirect("consent", consent_id)
