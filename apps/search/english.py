@@ -17,6 +17,11 @@ FUNCTION_WORDS = frozenset(
     while who whom whose why will with would wouldn you your yours yourself""")
 )
 
+TIME_WORDS = """
+    ago last next since recently yesterday today tonight tomorrow day week weekend month year
+    monday tuesday wednesday thursday friday saturday sunday january february march april june
+    july august september october november december"""
+
 # Forms that are common words in their own right, such as "left" and "bit", are not listed.
 IRREGULAR = {
     form: base

@@ -3,21 +3,28 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import filterfalse, pairwise
 from typing import NamedTuple
 
 from apps.search import analysis
+from apps.search.english import TIME_WORDS
 from apps.search.question import Question
 
 SNIPPET_CHARACTERS = 240
 LEAD_CHARACTERS = 50
 MOST_MARKS = 400
 
+_ASKS_WHEN = re.compile(r"\s*(?:when|how long|what (?:day|date|time|month|year))\b", re.IGNORECASE)
+_TIMES = analysis.terms(TIME_WORDS)
 _CHUNK = re.compile(r"\S+")
 
 
 class Match(NamedTuple):
     mask: int
-    exactness: int  # 1 if it has the question's words in their order, 2 if also as they were typed.
+    exactness: int = 0  # 1 with the question's words in their order, 2 if also as they were typed.
+    repeated: int = 0  # The mask of the clauses that it has more than once.
+    pairs: int = 0  # Words that follow each other in both, function words aside.
+    tells_when: bool = False  # The question asks for a time, and it names one.
 
 
 class Snippet(NamedTuple):
@@ -41,12 +48,20 @@ def match(question: Question, text: str) -> Match | None:
             return None
     terms = analysis.terms(text)
     mask = sum(1 << n for n, clause in enumerate(question.clauses) if clause.terms <= terms)
-    is_whole = mask == (1 << len(question.clauses)) - 1
-    is_sequence = is_whole and len(question.words) > 1
-    if not is_sequence or _spaced(question.words) not in _spaced(analysis.words(text)):
-        return Match(mask, 0) if mask else None
-    is_as_typed = analysis.fold(question.text).strip(' "?.') in analysis.fold(text)
-    return Match(mask, 1 + is_as_typed)
+    if not mask:
+        return None
+    words, exactness = analysis.words(text), 0
+    if len(question.words) > 1 and _spaced(question.words) in _spaced(words):
+        exactness = 1 + (analysis.fold(question.text).strip(' "?.') in analysis.fold(text))
+    met = (n for n in range(len(question.clauses)) if mask >> n & 1)
+    repeated = sum(1 << n for n in met if min(map(words.count, question.clauses[n].words)) > 1)
+    pairs = len(_pairs(question.words).intersection(_pairs(words)))
+    tells_when = bool(_ASKS_WHEN.match(question.text)) and not terms.isdisjoint(_TIMES)
+    return Match(mask, exactness, repeated, pairs, tells_when)
+
+
+def _pairs(words: list[str]) -> set[tuple[str, str]]:
+    return set(pairwise(filterfalse(analysis.STOP_TERMS.__contains__, words)))
 
 
 def _spaced(words: Sequence[str]) -> str:

@@ -1,6 +1,6 @@
 """Orders messages. A set of clauses is a mask, with a bit for each.
 
-The base is BM25 without repeats. In a conversation the words of a question are often spread over
+The base is BM25. In a conversation the words of a question are often spread over
 turns, so a message also gets a share for the clauses that its neighbours and its session have.
 """
 
@@ -10,6 +10,7 @@ from functools import cache
 
 from apps.search import entries
 from apps.search.entries import SESSION_SHIFT, SLOT_SHIFT, TRAITS
+from apps.search.passages import Match
 from apps.search.question import Question
 from apps.search.retrieval import Evidence
 
@@ -20,6 +21,9 @@ ANSWER_SHARE = 0.8  # Of the message before, if that asks something.
 REPEAT_SHARE = 0.3  # Of a neighbour's share, for a clause that the message has itself.
 SESSION_SHARE = 0.4
 PERIOD_SHARE = 1.5
+COVERAGE_LIFT = 0.15
+# These three need the text, so they only reorder the messages that are read.
+REPETITION_SHARE, PAIR_LIFT, TIME_LIFT = 0.35, 0.15, 0.3
 # What people look for is more often told than asked, and more often said than printed by a tool.
 TRAIT_FACTORS = {entries.ASKS: 0.8, entries.FIRST_PERSON: 1.25, entries.ASIDE: 0.7}
 LONG_ASIDE = 2000  # A log this long has all of a question's words by chance.
@@ -65,7 +69,7 @@ class Ranking:
         seeds = {*self._best(whole), *self._best(ordered)}
         near = (self.places.get((it >> SLOT_SHIFT) + step) for it in seeds for step in (-1, 1, 2))
         seeds.update([it for it in near if it is not None and masks[it] & phrases == phrases])
-        yield from sorted(seeds, key=lambda it: self.order(it, masks[it]))
+        yield from sorted(seeds, key=lambda it: self.order(it, Match(masks[it])))
         rest = (it for it in ordered if it not in seeds)
         yield from sorted(rest, key=lambda it: (-own[it], self._age(it)))
 
@@ -80,14 +84,18 @@ class Ranking:
     def _age(self, entry: int) -> tuple[int, int]:
         return self.recency[entry >> SESSION_SHIFT], -entry
 
-    def order(self, entry: int, mask: int, exactness: int = 0) -> tuple[object, ...]:
+    def order(self, entry: int, match: Match) -> tuple[object, ...]:
         """A key to sort by. No share from others lifts a message over one that has every clause."""
+        mask = match.mask & self.every
         is_long_aside = entry & entries.ASIDE and entries.size_of(entry & TRAITS) > LONG_ASIDE
-        is_whole = mask & self.every == self.every and not is_long_aside
-        return -exactness, not is_whole, -round(self._score(entry, mask), 9), self._age(entry)
+        is_whole = mask == self.every and not is_long_aside
+        score = self._score(entry, mask) + REPETITION_SHARE * self.weight(match.repeated)
+        score *= 1 + COVERAGE_LIFT * mask.bit_count() / self.every.bit_count()
+        score *= 1 + PAIR_LIFT * min(2, match.pairs) + TIME_LIFT * match.tells_when
+        return -match.exactness, not is_whole, -round(score, 9), self._age(entry)
 
     def _score(self, entry: int, mask: int) -> float:
-        weight, place, mask = self.weight, entry >> SLOT_SHIFT, mask & self.every
+        weight, place = self.weight, entry >> SLOT_SHIFT
         score = weight(mask) * self.norms[entry & TRAITS]
         score += SESSION_SHARE * self.session_best[entry >> SESSION_SHIFT]
         score += PERIOD_SHARE * weight(self.masks[entry] & ~self.every)

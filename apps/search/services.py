@@ -121,7 +121,7 @@ class _Search:
                     result = Result("message", sessions[it.number].id, it.at, it.text, weight)
                     result.message_id, result.ordinal, result.role = it.id, it.ordinal, it.role
                     result.base_model = None if it.model == UNKNOWN else it.model
-                    ordered.append((ranking.order(batch[it.number, it.ordinal], *match), result))
+                    ordered.append((ranking.order(batch[it.number, it.ordinal], match), result))
             yield from (result for _, result in sorted(ordered, key=lambda it: it[0]))
         self.reach.complete = False
 

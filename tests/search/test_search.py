@@ -234,3 +234,19 @@ def test_the_brief_holds_what_its_token_finds(owner, agent):
         ]["found"]
         == []
     )
+
+
+@pytest.mark.parametrize(
+    ("q", "better", "worse"),
+    [
+        ("kiln", "kiln and kiln", "kiln and wheel"),
+        ("blue glaze recipe", "blue glaze on cups", "glaze on blue cups"),
+        ("When is the firing?", "firing on Friday", "firing on a plate"),
+        ("kiln", "My kiln is hot", "A kiln is hot"),
+        ("kiln", "The kiln is hot.", "Is the kiln hot?"),
+    ],
+)
+def test_what_lifts_an_older_message_over_a_newer(owner, q, better, worse):
+    for text in (better, worse):
+        owner.new_session().say(text)
+    assert snippets(owner, q) == [better, worse]
