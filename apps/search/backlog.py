@@ -76,8 +76,8 @@ def compactions(lagging: list[Lag]) -> QuerySet[Compaction]:
 
 
 def compaction_draft(it: Compaction, number: int, slot: int) -> Draft:
-    text = compaction_text(it)
-    return entries.of_compaction(number, slot, it.id, it.base_model, it.created_at, text)
+    entry = entries.entry_id(number, slot, entries.ASIDE * it.automatic)
+    return entries.of_compaction(entry, it.id, it.base_model, it.created_at, compaction_text(it))
 
 
 def compaction_text(compaction: Compaction) -> str:

@@ -39,10 +39,6 @@ def slot_of(entry: int) -> int:
     return (entry & (1 << SESSION_SHIFT) - 1) >> SLOT_SHIFT
 
 
-def is_message(entry: int) -> bool:
-    return TITLE_SLOT < slot_of(entry) < FIRST_COMPACTION_SLOT
-
-
 def size_of(traits: int) -> float:
     """In characters, roughly."""
     return float(2 ** ((traits >> 3) / SIZES_A_DOUBLING))
@@ -74,10 +70,10 @@ def beside(term: str) -> str:
 
 
 def of_title(session: int, at: datetime, text: str) -> Draft:
-    terms = {*map(beside, analysis.terms(text)), labels.session(session), labels.TITLE}
+    terms = {*map(beside, analysis.terms(text)), labels.session(session)}
     return Draft(entry_id(session, TITLE_SLOT), terms, at)
 
 
-def of_compaction(session: int, slot: int, id: str, model: str, at: datetime, text: str) -> Draft:
-    terms = {*map(beside, analysis.terms(text)), labels.session(session), labels.COMPACTION}
-    return Draft(entry_id(session, slot), terms | {labels.model(model)}, at, id)
+def of_compaction(entry: int, id: str, model: str, at: datetime, text: str) -> Draft:
+    about = labels.session(entry >> SESSION_SHIFT), labels.model(model)
+    return Draft(entry, {*map(beside, analysis.terms(text)), *about}, at, id)

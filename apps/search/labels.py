@@ -1,8 +1,6 @@
 """Terms that say something about a text. No word holds a colon, so none can pass for a label."""
 
 SAMPLED = "sampled:"
-TITLE = "kind:title"
-COMPACTION = "kind:compaction"
 
 
 def session(number: int) -> str:

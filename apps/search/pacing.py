@@ -42,7 +42,8 @@ def index_slice() -> bool:
     rush, started = is_rush(), time.monotonic()
     deadline = started + (RUSH_SLICE_SECONDS if rush else SLICE_SECONDS)
     random.shuffle(owners)
-    size, batches = RUSH_BATCH if rush else indexing.BATCH_MESSAGES, []
+    size = RUSH_BATCH if rush else indexing.BATCH_MESSAGES
+    batches: list[indexing.Batch] = []
     while owners and (not batches or time.monotonic() < deadline):
         batches.append(indexing.index_batch(*owners.pop(), size))
     storage.settle()

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import chain, islice
+from itertools import islice
 from typing import NamedTuple
 
 from apps.recording.formats.conversation import UNKNOWN
 from apps.recording.models import Compaction, Session
-from apps.search import backlog, entries, labels, passages, question, retrieval, storage
+from apps.search import backlog, entries, passages, question, retrieval, storage
 from apps.search.entries import SESSION_SHIFT
 from apps.search.models import Entry
 from apps.search.payloads import ResultKind, SearchQuery
@@ -21,7 +21,7 @@ from apps.tenants.actors import Actor
 READ_TOGETHER = 25
 READ_FOR_PHRASE = 250  # After the first, as most that have its words may lack the phrase.
 MOST_READ = 3000
-MOST_BESIDE = 20
+MOST_BESIDE = 100
 MOST_LEADING = 3
 
 
@@ -78,6 +78,10 @@ def search(actor: Actor, query: SearchQuery, *, bound_to: str | None = None) -> 
     return Found(page, str(end) if len(found) > query.limit else None, reach.complete)
 
 
+def _is_title(entry: int) -> bool:
+    return entries.slot_of(entry) == entries.TITLE_SLOT
+
+
 class _Search:
     def __init__(self, asked: question.Question, query: SearchQuery, reach: Reach) -> None:
         self.asked, self.query, self.reach = asked, query, reach
@@ -88,22 +92,29 @@ class _Search:
     def results(self) -> Iterator[Result]:
         """A title or compaction that has more of the question than the first messages leads.
 
-        A title that has all of it follows them. Any others come last, as they repeat messages.
+        A title that has all of it follows them. Any others come last, and are read only then.
+        So do the compactions that we write, which repeat the messages.
         """
-        kind, everything = self.query.kind, self.ranking.weight(self.ranking.every)
-        messages = self.messages() if kind in (None, "message") else iter(())
+        messages = self.messages() if self.query.kind in (None, "message") else iter(())
         first = list(islice(messages, MOST_LEADING))
         best = max((it.weight for it in first), default=0)
-        titles = self.beside("title", labels.TITLE)
-        named = [it for it in titles if it.weight == everything == best][:MOST_LEADING]
-        # None can lead when a message has every clause, so then they are read only if needed.
-        compactions = self.beside("compaction", labels.COMPACTION) if best < everything else None
-        others = sorted(titles + (compactions or []), key=lambda it: -it.weight)
-        leading = [it for it in others if it.weight > best][:MOST_LEADING]
-        yield from chain(leading, first, named, messages)
-        yield from (it for it in others if it not in leading + named)
-        if compactions is None:
-            yield from self.beside("compaction", labels.COMPACTION)
+        everything = self.ranking.weight(self.ranking.every)
+        beside = self.beside()
+        strong = [
+            entry
+            for entry, weight in beside.items()
+            if (weight > best and not entry & entries.ASIDE)
+            or (weight == everything and _is_title(entry))
+        ][:MOST_LEADING]
+        read = self.read_beside(strong)
+        yield from (it for it in read if it.weight > best)
+        yield from first
+        yield from (it for it in read if it.weight <= best and it.kind == "title")
+        yield from messages
+        yield from (it for it in read if it.weight <= best and it.kind != "title")
+        rest = [entry for entry in beside if entry not in strong]
+        for start in range(0, len(rest), READ_TOGETHER):
+            yield from self.read_beside(rest[start : start + READ_TOGETHER])
 
     def messages(self) -> Iterator[Result]:
         candidates, ranking = iter(self.ranking.candidates()), self.ranking
@@ -125,27 +136,36 @@ class _Search:
             yield from (result for _, result in sorted(ordered, key=lambda it: it[0]))
         self.reach.complete = False
 
-    def beside(self, kind: ResultKind, label: str) -> list[Result]:
-        """Titles or compactions, the best first."""
-        if self.query.role or self.query.kind not in (None, kind):
-            return []
-        terms = (frozenset([label, *map(entries.beside, it.terms)]) for it in self.asked.clauses)
+    def beside(self) -> dict[int, float]:
+        """Titles and compactions, the best first, with the weight of the clauses in each."""
+        kind, ranking, recency = self.query.kind, self.ranking, self.reach.recency
+        if self.query.role or kind == "message":
+            return {}
+        lookups = [Lookup(frozenset(map(entries.beside, it.terms))) for it in self.asked.clauses]
         masks: dict[int, int] = {}
-        for n, ids in enumerate(self.reach.find([Lookup(it) for it in terms])):
+        for n, ids in enumerate(self.reach.find(lookups)):
             for entry in ids:
                 masks[entry] = masks.get(entry, 0) | 1 << n
-        ranking, recency = self.ranking, self.reach.recency
-        chosen = sorted(
-            (it for it, mask in masks.items() if mask & ranking.phrases == ranking.phrases),
-            key=lambda it: (-ranking.weight(masks[it]), recency[it >> SESSION_SHIFT], -it),
-        )[: retrieval.ENOUGH * 2 if self.query.kind else MOST_BESIDE]
-        found = self.titles(chosen) if kind == "title" else self.compactions(chosen)
+        ranked = sorted(
+            (-ranking.weight(mask), recency[entry >> SESSION_SHIFT], entry)
+            for entry, mask in masks.items()
+            if mask & ranking.phrases == ranking.phrases
+            and (kind is None or _is_title(entry) == (kind == "title"))
+        )
+        return {entry: -weight for weight, _, entry in ranked[:MOST_BESIDE]}
+
+    def read_beside(self, chosen: list[int]) -> list[Result]:
+        ranking = self.ranking
+        found = self.titles([it for it in chosen if _is_title(it)])
+        found += self.compactions([it for it in chosen if not _is_title(it)])
         for result in found:  # By its best line: a long text has every word somewhere.
             matches = (passages.match(self.asked, line) for line in result.text.splitlines())
             result.weight = max((ranking.weight(it.mask) for it in matches if it), default=0)
         return sorted((it for it in found if it.weight), key=lambda it: -it.weight)
 
     def titles(self, chosen: list[int]) -> list[Result]:
+        if not chosen:
+            return []
         ids = [self.reach.sessions[entry >> SESSION_SHIFT].id for entry in chosen]
         rows = Session.objects.only("title", "created_at").in_bulk(ids)
         found = (rows[it] for it in ids if it in rows)
