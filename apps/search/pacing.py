@@ -20,11 +20,18 @@ RUSH_BATCH = 200
 # After this long a rush is the usual load, and the index must keep up with it.
 LONGEST_WAIT = timedelta(minutes=30)
 
-_READING = "search.requests"
+_READING, _GIVING_WAY = "search.requests", "search.giving_way"
+
+
+def give_way() -> None:
+    """For work in the worker that someone is waiting for. It holds for one round."""
+    cache.set(_GIVING_WAY, True, ROUND_SECONDS)
 
 
 def is_rush() -> bool:
     """With no recent reading to compare, it may be one."""
+    if cache.get(_GIVING_WAY):
+        return True
     now, last = time.time(), cache.get(_READING)
     if last and abs(now - last[0]) < 1:  # PostgreSQL's counts come once a second.
         return bool(last[2])

@@ -127,6 +127,9 @@ def test_indexing_yields_to_a_rush_until_messages_are_overdue(agent, monkeypatch
     Message.objects.update(created_at=timezone.now() - timedelta(hours=1))
     assert after(1000) == (True, 9)
     assert [after(10) for _ in range(3)] == [(True, 14), (True, 19), (False, 20)]
+    record(agent, ["imported"] * 20)
+    pacing.give_way()
+    assert after(10) == (False, 22)
 
 
 @pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one writer at a time")

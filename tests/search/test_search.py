@@ -1,3 +1,4 @@
+import json
 import random
 
 import pytest
@@ -5,6 +6,7 @@ import pytest
 from apps.search import reach, retrieval
 from tests.agents.test_brief import brief
 from tests.search.helpers import index_all, record, search, snippets
+from tests.transfers.importing import imported
 
 
 @pytest.fixture(params=["indexed", "not yet indexed"])
@@ -250,3 +252,12 @@ def test_what_lifts_an_older_message_over_a_newer(owner, q, better, worse):
     for text in (better, worse):
         owner.new_session().say(text)
     assert snippets(owner, q) == [better, worse]
+
+
+def test_an_imported_chat_is_found_at_once(owner):
+    chat = [
+        {"role": "user", "content": "Is the kiln cool?"},
+        {"role": "assistant", "content": "No"},
+    ]
+    imported(owner, json.dumps({"messages": chat}).encode())
+    assert snippets(owner, "kiln", kind="message") == ["Is the kiln cool?"]

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from apps.core.errors import Refusal
 from apps.core.sql import Database
+from apps.search import pacing
 from apps.tenants.models import Member, Role
 from apps.tenants.scope import every_organisation, scope
 from apps.transfers.importing import chunks, jobs, kinds, notes
@@ -50,6 +51,7 @@ def due(**only: str) -> list[Ticket]:
 
 def run_slice(ticket: Ticket) -> Ticket | None:
     """Gives the ticket for the next slice, if there is more to do."""
+    pacing.give_way()
     with scope(ticket.organisation_id):
         mine = Import.objects.filter(pk=ticket.job_id, steps=ticket.steps, status__in=ACTIVE)
         with transaction.atomic():
