@@ -5,7 +5,7 @@ import time
 
 from benchmarks import load
 from benchmarks.recording import Report, bench, options_parser
-from tests.mandates.helpers import purchase, terms
+from tests.mandates.bodies import purchase, terms
 from tests.mandates.race import new_agent
 
 PATH = "/api/v1/agent/transactions"

@@ -3,14 +3,17 @@
 from benchmarks.recording import bench, options_parser
 from tests.mandates.race import Race
 
+DATABASES = ("PostgreSQL", "SQLite")
+
 
 def main():
     parser = options_parser(__doc__)
     parser.add_argument("--budget", type=int, default=30_000)
     parser.add_argument("--kills", type=int, default=2)
+    parser.add_argument("--only", choices=DATABASES)
     options = parser.parse_args()
-    for name, embedded in (("PostgreSQL", False), ("SQLite", True)):
-        with bench(options, embedded=embedded) as running:
+    for name in [options.only] if options.only else DATABASES:
+        with bench(options, embedded=name == "SQLite") as running:
             race = Race(running.instance, options.budget)
             allowed, blocked = race.run(clients=64, kills=options.kills)
         print(

@@ -198,7 +198,7 @@ class Turn(TenantModel):
     opens_at = models.DateTimeField()
     closes_at = models.DateTimeField()
     allows_on_timeout = models.BooleanField()
-    item_id = IdField(null=True)  # Once it was put to them.
+    item_id = IdField(blank=True)  # Once it was put to them.
 
     def __str__(self) -> str:
         return self.id

@@ -3,10 +3,7 @@ import secrets
 from apps.inbox import services as inbox
 from apps.mandates.services import organisation
 from apps.tenants.scope import scope
-
-
-def terms(**fields):
-    return {"spending_currency": "USD", "authorities": [{"action": "purchase"}], **fields}
+from tests.mandates.bodies import purchase, terms
 
 
 def grant(person, agent=None, **fields):
@@ -28,11 +25,6 @@ def delegate(holder, agent, **fields):
     assert reply.status == 200, reply.text
     agent.mandate_id, agent.currency = reply["id"], reply["spending_currency"]
     return agent
-
-
-def purchase(mandate_id, amount, **fields):
-    usual = {"action": "purchase", "currency": "USD", "vendor": "Corner Shop"}
-    return {"mandate_id": mandate_id, "amount": amount, **usual, **fields}
 
 
 def buy(agent, amount, key=None, **fields):

@@ -8,7 +8,7 @@ from decimal import Decimal
 import httpx
 
 from tests.instance import wait_for
-from tests.mandates.helpers import purchase, terms
+from tests.mandates.bodies import purchase, terms
 
 
 def new_agent(person):
@@ -44,7 +44,7 @@ class Race:
             except httpx.TransportError:
                 pass
             self.retries += 1
-            time.sleep(0.2)
+            time.sleep(2)  # Or the retries would starve the server that is starting.
         raise TimeoutError("The server did not come back.")
 
     def client(self, number):

@@ -318,7 +318,7 @@ class Migration(migrations.Migration):
                 ("opens_at", models.DateTimeField()),
                 ("closes_at", models.DateTimeField()),
                 ("allows_on_timeout", models.BooleanField()),
-                ("item_id", apps.core.fields.IdField(max_length=64, null=True)),
+                ("item_id", apps.core.fields.IdField(max_length=64, null=True)),  # type: ignore[misc]
                 (
                     "organisation",
                     models.ForeignKey(

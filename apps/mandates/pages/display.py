@@ -65,15 +65,17 @@ def bars(position: selectors.Position) -> list[Bar]:
         )
         span = wording.period(terms) if is_period else "in all"
         width = min(100, round(100 * spent / whole, 1))
-        amounts = [money.words(it, currency) for it in (max(room, 0), spent, usage.held)]
+        left, used, held = (money.words(it, currency) for it in (max(room, 0), spent, usage.held))
         held_width = min(100 - width, round(100 * usage.held / whole, 1))
-        found.append(Bar(f"{money.words(limit, currency)} {span}", *amounts, width, held_width))  # type: ignore[call-arg]
+        label = f"{money.words(limit, currency)} {span}"
+        found.append(Bar(label, left, used, held, width, held_width))
     return found
 
 
 def forest(mandates: Sequence[Mandate]) -> list[Node]:
     """Each under its parent, if that is among them."""
-    positions, nodes, roots = selectors.positions(mandates), {}, []
+    positions, nodes = selectors.positions(mandates), {}
+    roots: list[Node] = []
     for it in sorted(mandates, key=lambda mandate: (len(mandate.path), mandate.id)):
         position, holder = positions[it.id], holder_of(it)
         title = position.link.terms.name or holder

@@ -117,7 +117,7 @@ class MandateForm(forms.Form):
         }
         form, unsaid = cls(data, initial=initial), ["agent_id", "parent_id", "currency"]
         form.offer("period", {period: "As it is"} | PERIODS)
-        form.offer("wait", {initial["wait"]: "As it is"} | WAITS)
+        form.offer("wait", {str(initial["wait"]): "As it is"} | WAITS)
         said = Terms.read({**plain, **form.stated(initial, zone, [*_AUTHORITY, "backup"])})
         unsaid += _AUTHORITY if said.authorities != terms.authorities else ()
         unsaid += ["backup"] if said.escalation_policy != terms.escalation_policy else ()

@@ -88,7 +88,7 @@ def judge(
     if link.terms.adherence == 4:
         is_known, message = kind_of(purchase) in link.known_kinds, "It is the first of its kind."
         found.append(_check(5, "adherence", is_known, message, "escalate"))
-    return [Clause(*it[:4], link.id) for it in found]  # type: ignore[call-arg]
+    return [Clause(*it[:4], link.id) for it in found]
 
 
 def kind_of(purchase: Purchase) -> str:

@@ -154,7 +154,7 @@ def _question(
     ]
     return inbox.Question(
         f"{agent.name} asks to spend {money.words(transaction.amount, transaction.currency)}",
-        list(dict.fromkeys(it for it in details if it[1])),
+        list(dict.fromkeys((heading, text) for heading, text in details if text)),
         facts={"transaction_id": transaction.id, "terms_hash": receipts.digest(terms)},
     )
 
@@ -254,7 +254,7 @@ def withdrawn(transaction: Transaction, causes: Sequence[Clause] = (TAKEN_BACK,)
 
 def _clear(transaction: Transaction, keeping: Sequence[Turn] = ()) -> None:
     gone = transaction.turns.exclude(pk__in=[it.pk for it in keeping])
-    inbox.withdraw({it.item_id for it in gone if it.item_id} - {it.item_id or "" for it in keeping})
+    inbox.withdraw({it.item_id for it in gone if it.item_id} - {it.item_id for it in keeping})
     gone.delete()
 
 

@@ -126,7 +126,8 @@ def _constitution(
     found = [it for it in found if it.result != "pass"] or [Clause(CONSTITUTION, "constitution")]
     screened = decision.request.arguments
     if not screened:
-        blank = {**dict.fromkeys(given), "action": WITHHELD, "vendor": WITHHELD, "constraints": {}}
+        blank: dict[str, Any] = dict.fromkeys(given)
+        blank |= {"action": WITHHELD, "vendor": WITHHELD, "constraints": {}}
         purchase = purchase.model_copy(update=blank)
     elif screened != arguments:
         # Its keys were screened too, but keep their order.
