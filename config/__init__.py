@@ -1,5 +1,5 @@
-# Importing the Celery app makes it the one that every shared task is sent through.
-from config.celery import app as celery_app
+import os
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 
 __version__ = "0.1.0"
-__all__ = ["celery_app"]

@@ -1,8 +1,6 @@
-import os
+"""Web processes do not load this: they leave their work in rows, for the sweeps to find."""
 
 from celery import Celery
-
-os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 
 app = Celery("retinue")
 app.config_from_object("django.conf:settings", namespace="CELERY")

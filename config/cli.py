@@ -1,6 +1,7 @@
 """The `retinue` command."""
 
 import sys
+from importlib import import_module
 
 import django
 from django.core.exceptions import ImproperlyConfigured
@@ -13,6 +14,7 @@ def main() -> None:
         from apps.audit.protocol import command
 
         sys.exit(command.main(sys.argv[2:]))
+    import_module("config.celery")  # It becomes the app that every shared task is sent through.
     try:
         django.setup()
         execute_from_command_line()

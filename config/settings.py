@@ -5,12 +5,15 @@ from urllib.parse import urlsplit
 
 import django_stubs_ext
 from csp.constants import NONE, SELF
+from pydantic import BaseModel
 
 from config import __version__
 from config import environment as env
 from config.sign_in import *  # noqa: F403
 
 django_stubs_ext.monkeypatch()  # Lets annotations subscript Django's generic classes.
+# Most payload models only describe answers. Building them all takes memory in every process.
+BaseModel.model_config["defer_build"] = True
 
 VERSION = __version__
 

@@ -5,6 +5,7 @@ from django.core.management import call_command
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+import config.celery  # noqa: F401 - as the `retinue` command does
 from apps.tenants.scope import scope
 from tests.instance import Instance, scratch_database
 from tests.people import Person

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import orjson
+from django.db.models import QuerySet
 from django.db.models.functions import Left
 
 from apps.compaction.models import Progress
@@ -18,9 +19,9 @@ class Item(NamedTuple):
 
 def listed(session: Session, cursor: str = "") -> dict[str, Any]:
     rows = Compaction.objects.filter(session_id=session.id)
+    shown: QuerySet[Any] = rows.only("created_at", "automatic", "outdated")
     found, next_cursor = page(
-        rows.only("created_at", "automatic", "outdated").annotate(opening=Left("summary", 160)),
-        PageQuery(cursor=cursor, limit=5),
+        shown.annotate(opening=Left("summary", 160)), PageQuery(cursor=cursor, limit=5)
     )
     outdated = list(rows.filter(outdated=True).values_list("pk", flat=True)[:100]) if found else []
     is_queued = Progress.objects.filter(session_id=session.id, wanted=True).exists()

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 from django.db import OperationalError
@@ -11,6 +13,7 @@ from apps.core.models import Heartbeat
 from apps.core.sql import Database
 from apps.core.tasks import heartbeat
 from apps.core.text import REPLACED_WARNING, clean, timestamp
+from tests.instance import free_port
 from tests.people import Api
 
 any_text = st.text(st.characters(codec=None) | st.sampled_from('\x00\\"u0dD8\ud800\udc00'))
@@ -86,8 +89,16 @@ def test_health_checks_the_worker_and_the_broker(settings, time_machine, tmp_pat
     time_machine.move_to(Heartbeat.objects.get().seen_at.timestamp() + 36)
     assert Api().get("/health")["status"] == "degraded"
     heartbeat()
-    settings.CELERY_BROKER_URL = f"sqla+sqlite:///{tmp_path}/missing/broker"
-    assert (Api().get("/health")["status"], Api().get("/health")["broker"]) == ("degraded", "down")
+    for url in (f"sqla+sqlite:///{tmp_path}/missing/broker", f"redis://127.0.0.1:{free_port()}"):
+        settings.CELERY_BROKER_URL = url
+        reply = Api().get("/health")
+        assert (reply["status"], reply["broker"]) == ("degraded", "down")
+
+
+def test_web_processes_load_no_task_queue():
+    """It would take their memory, and a task sent from there would find no broker."""
+    script = "import sys, config.wsgi; print({'celery', 'kombu'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 
 
 def test_a_cursor_walks_every_row_once_while_rows_arrive(owner, time_machine):
