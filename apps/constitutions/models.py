@@ -160,6 +160,18 @@ class AgentBinding(TenantModel):
         return self.party_id
 
 
+class AgentRestraint(TenantModel):
+    """It lies here, below messaging, so that every decision reads it with the token."""
+
+    party = models.OneToOneField(Party, models.CASCADE, primary_key=True, related_name="+")
+    suspension = models.CharField(max_length=16, blank=True)
+    suspended_at = models.DateTimeField(null=True)
+    constraints = models.TextField(default="[]")  # JSON.
+
+    def __str__(self) -> str:
+        return self.party_id
+
+
 class Contact(TenantModel):
     """The human to whom a person's emergency is handed."""
 

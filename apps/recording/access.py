@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 from apps.constitutions import policy
 from apps.core.errors import Forbidden, NotFound
 from apps.core.sql import Database
-from apps.recording.models import Session, Topic, TopicGrant
+from apps.recording.models import Session, SessionGrant, Topic, TopicGrant
 from apps.tenants.actors import Actor
 from apps.tenants.scope import every_organisation
 from apps.tokens import scopes
@@ -123,7 +123,8 @@ def lookup_with_session(session_id: str = "%s", columns: str = "", joins: str = 
 
 
 TOKEN_WITH_SESSION = lookup_with_session()
-IS_GIVEN = "SELECT 1 FROM recording_topicgrant WHERE token_id = %s AND topic_id = %s"
+IS_GIVEN = """SELECT 1 FROM recording_topicgrant WHERE token_id = %s AND topic_id = %s
+    UNION ALL SELECT 1 FROM recording_sessiongrant WHERE agent_id = %s AND session_id = %s"""
 
 
 def agent_session(credential: Credential, session_id: str, *, to_write: bool) -> OpenSession:
@@ -145,7 +146,7 @@ def agent_session(credential: Credential, session_id: str, *, to_write: bool) ->
     if credential.kind != Kind.PARTY or not session.id:
         raise NotFound("session")
     if started_by == actor.party_id or Database().fetch(
-        IS_GIVEN, [actor.token_id, session.topic_id]
+        IS_GIVEN, [actor.token_id, session.topic_id, actor.party_id, session.id]
     ):
         return session
     if not actor.may(scopes.HISTORY) or session.archived:
@@ -160,7 +161,9 @@ def agent_sessions(actor: Actor) -> QuerySet[Session]:
     sessions = own_sessions(actor).filter(archived_at=None)
     if actor.may(scopes.HISTORY):
         return sessions
-    return sessions.filter(Q(started_by_id=actor.party_id) | Q(topic__in=given_topics(actor)))
+    handed = SessionGrant.objects.filter(agent=actor.party_id).values("session")
+    given = Q(topic__in=given_topics(actor)) | Q(pk__in=handed)
+    return sessions.filter(Q(started_by_id=actor.party_id) | given)
 
 
 def given_topics(actor: Actor) -> QuerySet[Topic]:

@@ -227,3 +227,18 @@ class TopicGrant(TenantModel):
 
     def __str__(self) -> str:
         return f"{self.topic_id} to {self.token_id}"
+
+
+class SessionGrant(TenantModel):
+    """A session that the person let another of their agents take over."""
+
+    agent = models.ForeignKey(Party, models.CASCADE, db_index=False, related_name="+")
+    session = models.ForeignKey(Session, models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["agent", "session"], name="session_given_once")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.session_id} to {self.agent_id}"

@@ -32,7 +32,8 @@ OF_SESSION = f"{LATEST_OF_EACH} AND session.id = %s"
 OF_TOPIC = f"""{LATEST_OF_EACH} AND session.topic_id = %s AND session.id <> %s
         AND session.archived_at IS NULL AND NOT session.purging
         AND (%s OR session.started_by_id = %s OR EXISTS (
-            SELECT 1 FROM recording_topicgrant WHERE token_id = %s AND topic_id = %s))
+            SELECT 1 FROM recording_topicgrant WHERE token_id = %s AND topic_id = %s)
+            OR session.id IN (SELECT session_id FROM recording_sessiongrant WHERE agent_id = %s))
     ORDER BY latest.created_at DESC, latest.id DESC LIMIT {TOPIC_COMPACTIONS}"""
 # Tool traffic and injected context are left out: the second holds earlier briefs.
 RECENT = f"""
@@ -78,7 +79,8 @@ def recall(actor: Actor, session: OpenSession, *, whole_topic: bool) -> Memory:
     database, organisation_id, topic_id = Database(), actor.organisation_id, session.topic_id
     statement, topic = SESSION_ALONE, list[Any]()
     if whole_topic and topic_id:
-        reach = (actor.may(scopes.HISTORY), actor.party_id, actor.token_id, topic_id)
+        given = (actor.token_id, topic_id, actor.party_id)
+        reach = (actor.may(scopes.HISTORY), actor.party_id, *given)
         statement, topic = WITH_TOPIC, [organisation_id, topic_id, session.id, *reach]
     rows: list[tuple[Any, ...]] = []
 

@@ -1,0 +1,1 @@
+"""VCP/M as plain functions: envelopes, payloads, negotiation and plain words."""
