@@ -28,17 +28,18 @@ def base_url(request: HttpRequest) -> str:
     return settings.APP_URL or f"{request.scheme}://{request.get_host()}"
 
 
-def read_body(request: HttpRequest) -> bytes:
+def read_body(request: HttpRequest, most: int = 0) -> bytes:
+    most = most or MAX_BODY_BYTES
     length = request.META.get("CONTENT_LENGTH", "")
-    if str(length).isdecimal() and int(length) > MAX_BODY_BYTES:
+    if str(length).isdecimal() and int(length) > most:
         raise _too_large()
     # Django takes a chunked body, which has no length, for an empty one.
     chunked = not length and request.META.get("wsgi.input_terminated")
     try:
-        body: bytes = (request.META["wsgi.input"] if chunked else request).read(MAX_BODY_BYTES + 1)
+        body: bytes = (request.META["wsgi.input"] if chunked else request).read(most + 1)
     except OSError:
         raise _cut_off() from None
-    if len(body) > MAX_BODY_BYTES:
+    if len(body) > most:
         raise _too_large()
     if length and len(body) < int(length):
         raise _cut_off()

@@ -34,7 +34,9 @@ class Peer(TenantModel):
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["agent", "address"], name="one_peer_each"),
-            models.UniqueConstraint(fields=["agent"], condition=Q(is_parent=True), name="one_parent"),
+            models.UniqueConstraint(
+                fields=["agent"], condition=Q(is_parent=True), name="one_parent"
+            ),
         ]
 
     def __str__(self) -> str:

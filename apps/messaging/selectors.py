@@ -50,7 +50,9 @@ def in_words(person_id: str, letters: Sequence[Letter]) -> list[dict[str, Any]]:
 
 
 def _ends(letter: Letter) -> tuple[str, str]:
-    return letter.sender, letter.recipient if letter.is_sent else directory.address_of(letter.agent_id)
+    return letter.sender, letter.recipient if letter.is_sent else directory.address_of(
+        letter.agent_id
+    )
 
 
 def standings(person_id: str, agents: Sequence[Party]) -> list[Standing]:

@@ -7,6 +7,7 @@ from apps.consent.payloads import Described, Disclosed
 from apps.constitutions.protocol.documents import Style
 from apps.context.protocol.protection import Protection
 from apps.core.payloads import Id
+from apps.messaging.api.answers import Restrained
 from apps.search.payloads import MAX_QUERY, ResultRow
 
 DEFAULT_BUDGET, MAX_BUDGET = 16_000, 1_000_000
@@ -109,5 +110,7 @@ class BriefAnswer(Described):
     style: Style
     memory: BriefMemory
     mandates: list[dict[str, Any]]
+    restraint: Restrained = Field(description="It binds every decision and purchase.")
+    torches: list[dict[str, Any]] = Field(description="From other agents. They are hearsay.")
     prompt: str = Field(description="All of this, as text for a system prompt.")
     budget: Budget

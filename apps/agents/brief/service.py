@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from apps.agents.brief import context, found, mandates, memory, prompt, rules
+from apps.agents.brief import context, found, mandates, memory, messaging, prompt, rules
 from apps.agents.brief.manner import manner_for
 from apps.agents.brief.payloads import BriefQuery
 from apps.consent import grounds
@@ -22,11 +22,12 @@ from apps.tokens.models import Kind
 
 LOOKUP = lookup_with_session(
     "coalesce(%s, binding.session_id)",
-    columns=policy.VAULT + grounds.COLUMNS,
-    joins=policy.VAULT_JOIN + grounds.joins(),
+    columns=messaging.COLUMNS + policy.VAULT + grounds.COLUMNS,
+    joins=messaging.JOIN + policy.VAULT_JOIN + grounds.joins(),
 )
 CONSENT_AT = -grounds.WIDTH
 VAULT_AT = CONSENT_AT - policy.VAULT.count(",")
+PASSED_AT = VAULT_AT - messaging.WIDTH
 
 
 def find(
@@ -58,14 +59,18 @@ def build(credential: Credential, query: BriefQuery) -> Answer:
     bound_to = session.id if session and credential.kind == Kind.SESSION else None
     results = found.find(actor, query.q, bound_to)
     held = mandates.held_by(actor)
+    session_id = session.id if session else None
+    passed = messaging.passed_to(actor, credential.facts[PASSED_AT:VAULT_AT], session_id)
 
     sections = [
+        *passed.sections(),
         mandates.section(held),
         told.section(),
         found.section(results),
         *recalled.sections(),
     ]
-    opening = "\n".join([force.injection, "", "# Now", *rules.lines(force), *manner.lines()])
+    present = [*passed.lines(), *rules.lines(force), *manner.lines()]
+    opening = "\n".join([force.injection, "", "# Now", *present])
     fitted = prompt.fit(opening.lstrip(), sections, query.budget)
     used = prompt.tokens_in(fitted.text)
     kept = len(recalled.messages) - fitted.dropped.get("messages", 0)
@@ -76,13 +81,15 @@ def build(credential: Credential, query: BriefQuery) -> Answer:
         "guidance": GUIDANCE[manner.level]._asdict(),
         "style": manner.style,
         "memory": {
-            "session_id": session and session.id,
+            "session_id": session_id,
             "compaction": recalled.compaction,
             "topic_compactions": recalled.topic_compactions,
             "messages": recalled.messages[:kept][::-1],
             "found": results[: len(results) - fitted.dropped.get("found", 0)],
         },
         "mandates": held,
+        "restraint": passed.restraint.plain(),
+        "torches": passed.torches,
         "prompt": fitted.text,
         "budget": {
             "limit": query.budget,
@@ -97,7 +104,7 @@ def build(credential: Credential, query: BriefQuery) -> Answer:
 def _place(
     credential: Credential, session_id: str | None
 ) -> tuple[OpenSession | None, policy.Subject]:
-    actor, facts = credential.actor, credential.facts[:VAULT_AT]
+    actor, facts = credential.actor, credential.facts[:PASSED_AT]
     revision, _, own_session_id, *_ = facts
     if credential.kind == Kind.PARTY and session_id is None:
         return None, policy.Subject(actor.person_id, revision, (actor.party_id,))

@@ -77,7 +77,9 @@ class Restraint(NamedTuple):
 
     def reasons(self, request: Request) -> Iterator[Reason]:
         if self.suspension:
-            yield Reason("block", "suspended", f"{SUSPENSIONS[self.suspension]} Wait to be resumed.")
+            yield Reason(
+                "block", "suspended", f"{SUSPENSIONS[self.suspension]} Wait to be resumed."
+            )
         has_topics = any(it.type == "topic_block" for it in self.constraints)
         text = _text_of(request) if has_topics else ""
         for it in self.constraints:

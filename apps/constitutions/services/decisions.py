@@ -12,6 +12,7 @@ from apps.audit import services as audit
 from apps.constitutions import operator_hooks, policy
 from apps.constitutions.protocol import pdp
 from apps.constitutions.protocol.pdp import Decision, Reason, Request
+from apps.constitutions.protocol.restraints import Restraint
 from apps.constitutions.protocol.runtime import Aborted
 from apps.constitutions.protocol.selection import Active
 from apps.constitutions.services import questions
@@ -42,6 +43,7 @@ class Asker(NamedTuple):
     disclosed: Mapping[str, Any]  # What this party may see of the person.
     session_id: str | None = None
     consent_id: str | None = None  # That `disclosed` rests on.
+    restraint: Restraint = Restraint()
 
     @property
     def id(self) -> str:
@@ -81,6 +83,7 @@ def _evaluate(asker: Asker, request: Request, relayed: Mapping[str, Any] | None)
     if setting.with_hearsay != setting.firm:
         active = policy.active_for(subject, setting, now, hearsay=True)
         decision.add(under(active))
+    decision.reasons += asker.restraint.reasons(request)
     if broken := [it for it in decision.reasons if it.code == "hook"]:
         violated = [it.message for it in broken]
         operator_hooks.on_violation(decision.request.content, violated, broken[0].effect)

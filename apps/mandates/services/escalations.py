@@ -14,6 +14,8 @@ from django.db.transaction import atomic
 
 from apps.accounts import mail
 from apps.audit import services as audit
+from apps.constitutions import restraints
+from apps.constitutions.protocol.pdp import Request
 from apps.core.errors import Conflict, RateLimited
 from apps.inbox import services as inbox
 from apps.inbox.models import Item
@@ -27,6 +29,7 @@ from apps.mandates.trees import Tree
 from apps.tenants.actors import Actor
 from apps.tenants.models import Member, Party, Role
 
+_RESTRAINED = {"amount", "total_value", "currency", "vendor", "category"}
 KIND = "spending"
 NOBODY = Clause(5, "approvers", "block", "It needs approval, and there is nobody who may give it.")
 DENIED = Clause(5, "denied", "block", "An approver said no.")
@@ -199,7 +202,12 @@ def _obstacles(tree: Tree, transaction: Transaction, answer: Mapping[str, Any]) 
     """What would block it now. Its own reservation is not in its way."""
     usages = trees.usages(tree.database, tree.chain, tree.now)
     usages = [it._replace(held=it.held - transaction.amount) for it in usages]
-    found = judging.judge(tree, usages, _purchase(transaction, answer))
+    purchase = _purchase(transaction, answer)
+    arguments = purchase.model_dump(mode="json", exclude_none=True, include=_RESTRAINED)
+    request = Request(purchase.action, purchase.description, arguments)
+    held_back = restraints.of_agent(tree.leaf.agent_id).reasons(request)
+    found = [Clause(clauses.CONSTITUTION, it.code, it.effect, it.message) for it in held_back]
+    found += judging.judge(tree, usages, purchase)
     return [it for it in (*found, *judging.absent(tree.chain)) if it.result == "block"]
 
 

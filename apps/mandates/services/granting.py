@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from apps.accounts import members
 from apps.audit import services as audit
+from apps.constitutions import restraints
 from apps.constitutions.services import signing
 from apps.core.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
 from apps.core.ids import new_id
@@ -60,6 +61,11 @@ def delegate(actor: Actor, mandate_id: str, terms: Terms, *, agent_id: str) -> M
     tree = trees.lock(mandate_id)
     if tree.leaf.agent_id is None or tree.leaf.agent_id != actor.party_id:
         raise NotFound("mandate")
+    if any(restraints.of_agent(actor.party_id)):  # The delegate would not be bound by them.
+        raise Forbidden(
+            "An agent that is suspended, or that its parent has constrained, cannot delegate.",
+            "Ask the person to grant the other agent a mandate.",
+        )
     if named := sorted(terms.model_fields_set & _GRANTORS_ALONE):
         raise Invalid(f"{named[0]}: Only a person says who approves.", path=named[:1])
     return _create(actor, terms, _agent(actor, agent_id), tree, for_organisation=False)

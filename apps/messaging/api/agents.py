@@ -10,7 +10,7 @@ from apps.core.api import Answer, Operation
 from apps.core.paging import page
 from apps.messaging import directory
 from apps.messaging.api import answers
-from apps.messaging.models import Letter
+from apps.messaging.models import AgentKey, Letter
 from apps.messaging.protocol import envelopes, negotiation, payloads
 from apps.messaging.services import delivery, handoffs, reading, restraining, sending
 from apps.recording.api.asking import AskingEndpoint
@@ -91,8 +91,10 @@ class Peers(MessagingEndpoint):
         relations = dict.fromkeys(map(directory.address_of, directory.obeying(own.entity)), "child")
         relations |= {parent.address: "parent"} if parent else {}
         found: list[tuple[str, str | None, list[str]]] = []
-        for it in directory.reachable(agent).order_by("created_at"):
-            signer = directory.signer_of(directory.key_of(it.id))
+        others = list(directory.reachable(agent).order_by("created_at"))
+        made = AgentKey.objects.in_bulk([it.id for it in others])
+        for it in others:
+            signer = directory.signer_of(made.get(it.id) or directory.key_of(it.id))
             found.append((signer.entity, it.name, [signer.public_key]))
         for peer in directory.outside_peers(agent).order_by("created_at"):
             found.append((peer.address, None, directory.anchored_keys(peer.address, self.now)))

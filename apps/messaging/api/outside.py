@@ -30,6 +30,6 @@ def _receive(request: HttpRequest) -> dict[str, object]:
         raise envelopes.too_large() from None
     document = jsontext.loads(decode(body, []), [])
     _, is_duplicate, fiduciary = receiving.receive(document, timezone.now())
-    answer = {"status": "duplicate" if is_duplicate else "accepted"}
-    answer["message_id"] = document["message_id"]
-    return {**answer, "fiduciary": fiduciary} if fiduciary else {**answer}
+    status = "duplicate" if is_duplicate else "accepted"
+    answer = {"status": status, "message_id": document["message_id"]}
+    return {**answer, "fiduciary": fiduciary} if fiduciary else answer

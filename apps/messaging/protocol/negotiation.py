@@ -27,7 +27,9 @@ class Hello(Payload, defer_build=True):
     type: Literal["vcp-hello"]
     version: str
     min_version: str = "1.0"
-    extensions: list[Annotated[str, Field(min_length=1, max_length=128)]] = Field([], max_length=256)
+    extensions: list[Annotated[str, Field(min_length=1, max_length=128)]] = Field(
+        [], max_length=256
+    )
     identity: str | None = Field(None, max_length=2048)
     client_id: str | None = Field(None, min_length=1, max_length=256)
 

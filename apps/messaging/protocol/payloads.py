@@ -123,7 +123,10 @@ class ConstraintPropagate(Exact):
     @model_validator(mode="after")
     def check_size(self) -> Self:
         entries = self.entries()
-        if sum(len(it.value) if it.type == "allowed_actions" else 1 for it in entries) > MAX_ENTRIES:
+        if (
+            sum(len(it.value) if it.type == "allowed_actions" else 1 for it in entries)
+            > MAX_ENTRIES
+        ):
             raise problem(f"The constraints of one message have at most {MAX_ENTRIES} entries")
         return self
 

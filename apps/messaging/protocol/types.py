@@ -41,7 +41,9 @@ def plain(payload: Exact) -> dict[str, Any]:
 
 
 def screened(fields: dict[str, Any], screen: Callable[[str], str]) -> dict[str, Any]:
-    result = fields | {name: screen(fields[name])[:n] for name, n in _TEXTS.items() if name in fields}
+    result = fields | {
+        name: screen(fields[name])[:n] for name, n in _TEXTS.items() if name in fields
+    }
     for name in set(TERMS) & fields.keys():
         terms = result[name] = screened(fields[name], screen)
         if "constraints" in terms:

@@ -85,12 +85,18 @@ def deliver(message: Message, *, is_news: bool = False) -> Delivered:
             dealing.propose(sender, recipients[0], payload, envelope["message_id"], now)
         case economic.TransactionRespond():
             dealing.respond(sender, recipients[0], payload, envelope["message_id"], now)
+            if payload.receipt and not sender.party:
+                account.details.append(("The receipt", "It came from outside, and is unchecked."))
     ours = [it.party for it in recipients if it.party]
     _store(message, account, ours if is_news else _with_room(message, ours))
-    is_emergency = isinstance(payload, payloads.Escalation) and payload.severity == "emergency"
-    if is_emergency and ours and (is_news or (not sender.party and payload.is_urgent)):  # type: ignore[attr-defined]
+    # An agent of ours that repeats itself is not passed up again.
+    if ours and _is_emergency(payload) and (is_news or not sender.party):
         _pass_upward(message, ours[0])
     return Delivered(envelope, fiduciary=fiduciary)
+
+
+def _is_emergency(it: Exact) -> bool:
+    return isinstance(it, payloads.Escalation) and it.is_urgent and it.severity == "emergency"
 
 
 def inspected(side: Side, payload: economic.FiduciaryInspect) -> dict[str, Any] | None:

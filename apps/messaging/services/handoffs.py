@@ -47,7 +47,9 @@ def hand_over(asker: Asker, body: NewHandoff) -> tuple[Handoff, Item | None]:
     """With the question to the person, if the next agent cannot yet read the session."""
     actor = asker.actor
     actor.require(scopes.READ)
-    session = agent_sessions(actor).select_for_update(no_key=True).filter(pk=body.session_id).first()
+    session = (
+        agent_sessions(actor).select_for_update(no_key=True).filter(pk=body.session_id).first()
+    )
     if session is None:
         raise NotFound("session")
     others = directory.agents_of(actor.person_id).exclude(pk=actor.party_id)
@@ -81,7 +83,9 @@ def can_be_read(handoff: Handoff) -> bool:
     tokens = Token.objects.filter(unexpired, party=handoff.taker, kind="party", revoked_at=None)
     taker = handoff.taker
     readers = (
-        Actor(taker.organisation_id, "", taker.person_id, False, frozenset(held.split()), pk, taker.id)
+        Actor(
+            taker.organisation_id, "", taker.person_id, False, frozenset(held.split()), pk, taker.id
+        )
         for pk, held in tokens.values_list("pk", "scopes")
     )
     return any(
@@ -109,7 +113,9 @@ def of_person(person_id: str) -> QuerySet[Handoff]:
 
 
 def _access(actor: Actor, handoff_id: str) -> Handoff:
-    handoff = of_person(actor.person_id).select_for_update(of=["self"]).filter(pk=handoff_id).first()
+    handoff = (
+        of_person(actor.person_id).select_for_update(of=["self"]).filter(pk=handoff_id).first()
+    )
     if handoff is None:
         raise NotFound("handoff")
     return handoff

@@ -43,6 +43,10 @@ def allow(actor: Actor, party_id: str, address: str, *, is_parent: bool = False)
     audit.record(actor, action, peer.id, details={"party_id": agent.id})
     if other.party and not directory.find(agent, other.address):
         _ask(agent, other.party, is_parent)
+    answered = inbox.key_of(actor.organisation_id, [KIND, [other.address, agent.id]])
+    inbox.withdraw(
+        inbox.waiting_for(actor.person_id).filter(key=answered).values_list("pk", flat=True)
+    )
     return peer
 
 
@@ -73,15 +77,18 @@ def _refuse_circle(agent: Party, parent: Party | None) -> None:
 
 def _ask(agent: Party, other: Party, is_parent: bool) -> None:
     means = "The two can then write to each other. It gets none of your context, and no power."
+    asker, address = str(agent.person_id), directory.address_of(agent.id)
     question = inbox.Question(
         f"May {other.name} exchange messages with an agent of {agent.person}?",
         [("Their agent", agent.name), ("What it means", means)]
         + is_parent * [("They also offer", f"{other.name} may constrain and resume their agent.")],
         yes="Allow",
-        facts={"party_id": other.id, "address": directory.address_of(agent.id)},
+        facts={"party_id": other.id, "address": address},
     )
     with suppress(RateLimited):
-        inbox.ask(str(other.person_id), question, kind=KIND, asker_id=str(agent.person_id))
+        inbox.ask(
+            str(other.person_id), question, kind=KIND, asker_id=asker, about=[address, other.id]
+        )
 
 
 @inbox.on_accept(KIND)

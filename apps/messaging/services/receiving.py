@@ -71,7 +71,9 @@ def _accept(
         return Delivered(None, is_duplicate=bool(served))
     if isinstance(payload, payloads.ContextShare):
         # No consent stands behind an outsider's context. Without it, the signature is void.
-        payload = payload.model_copy(update={"context": delivery.NO_CONTEXT, "personal_state": None})
+        payload = payload.model_copy(
+            update={"context": delivery.NO_CONTEXT, "personal_state": None}
+        )
         document = {name: it for name, it in document.items() if name != "signature"}
         document["payload"] = types.plain(payload)
     system, sender = Actor.system(organisation_id), Side(envelope.sender)

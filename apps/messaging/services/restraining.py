@@ -86,7 +86,11 @@ def suspend(actor: Actor, agent: Party, cause: str, details: Sequence[Detail] = 
         )
         with suppress(RateLimited):
             inbox.ask(
-                str(agent.person_id), question, kind=KIND, asker_id=_asker(agent), waits_for=WAITS_FOR
+                str(agent.person_id),
+                question,
+                kind=KIND,
+                asker_id=_asker(agent),
+                waits_for=WAITS_FOR,
             )
     return True
 
