@@ -104,8 +104,8 @@ def key_of(agent_id: str) -> AgentKey:
         return key
     with transaction.atomic():
         require_present_secret()
-        ours = {"organisation_id": scoped_organisation(), "agent_id": agent_id}
-        return AgentKey.objects.get_or_create(**ours)[0]
+        ours = str(scoped_organisation())
+        return AgentKey.objects.get_or_create(organisation_id=ours, agent_id=agent_id)[0]
 
 
 def signer_of(key: AgentKey) -> Signer:

@@ -87,8 +87,15 @@ class Deal(TenantModel):
     seller = models.ForeignKey(Party, models.CASCADE, null=True, related_name="+")
     status = models.CharField(max_length=16)
     sealed = models.BinaryField()
-    transaction_id = IdField(null=True, unique=True)
+    transaction_id = IdField(blank=True)
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["transaction_id"], condition=~Q(transaction_id=""), name="one_deal_each"
+            )
+        ]
 
     def __str__(self) -> str:
         return self.id

@@ -136,7 +136,8 @@ def receipt_for(actor: Actor, deal: Deal, terms: dict[str, Any], transaction_id:
             f"That transaction was not settled for {terms['total']} {terms['currency']}.",
             "Settle the agreed total, then send its id.",
         )
-    if Deal.objects.filter(transaction_id=transaction_id).exclude(pk=deal.pk).exists():
+    paid_for = Deal.objects.exclude(transaction_id="")  # As the index is.
+    if paid_for.filter(transaction_id=transaction_id).exclude(pk=deal.pk).exists():
         raise Conflict("That transaction has paid for another proposal.", "Pay for this one.")
     Deal.objects.filter(pk=deal.pk).update(transaction_id=transaction_id)
     return answer["receipt"]
