@@ -19,7 +19,13 @@ from apps.tenants.scope import every_organisation, scope
 from apps.tokens import services as tokens
 
 MIN_EVENT_RETENTION_DAYS = 30  # People get time to see what was done, and to keep its proof.
-SETTINGS = ("name", "trash_retention_days", "event_retention_days", "requires_second_factor")
+SETTINGS = (
+    "name",
+    "trash_retention_days",
+    "idle_session_days",
+    "event_retention_days",
+    "requires_second_factor",
+)
 MAX_RETENTION_DAYS = 3650
 
 
@@ -75,6 +81,12 @@ def update_organisation(actor: Actor, **fields: Any) -> Organisation:
     if not 1 <= fields.get("trash_retention_days", 1) <= MAX_RETENTION_DAYS:
         message = f"Trash is kept for 1 to {MAX_RETENTION_DAYS:,} days."
         raise Invalid(message, path=["trash_retention_days"])
+    days = fields.get("idle_session_days")
+    if days is not None and not 1 <= days <= MAX_RETENTION_DAYS:
+        message = (
+            f"Idle sessions move to the trash after 1 to {MAX_RETENTION_DAYS:,} days, or never."
+        )
+        raise Invalid(message, path=["idle_session_days"])
     days = fields.get("event_retention_days")
     if days is not None and not MIN_EVENT_RETENTION_DAYS <= days <= MAX_RETENTION_DAYS:
         limits = f"{MIN_EVENT_RETENTION_DAYS} to {MAX_RETENTION_DAYS:,}"

@@ -39,6 +39,12 @@ POSTGRESQL_APPEND = f"""
         FROM changed, jsonb_array_elements(%s::jsonb) WITH ORDINALITY AS given (r, n))"""
 SQLITE_APPEND = f"{INSERT} VALUES ({', '.join('?' * 16)})"
 
+POSTGRESQL_NUMBERED = f"""{INSERT}
+    SELECT %s, %s, (r->>0)::timestamptz, (r->>1)::int, (r->>2)::int, r->>3, r->>4, r->>5, r->>6,
+        r->>7, r->>8, r->>9, (r->>10)::bigint, (r->>11)::bigint, (r->>12)::jsonb,
+        (r->>13)::timestamptz
+    FROM jsonb_array_elements(%s::jsonb) AS given (r)"""
+
 SELECT = """
     SELECT id, ordinal, position, role, kind, content, provider, base_model, source_id,
         CAST(metadata AS TEXT), provider_timestamp, created_at
@@ -89,6 +95,18 @@ def insert(actor: Actor, session: OpenSession, rows: list[Sequence[Any]], now: d
     if not reserved:
         raise session_in_trash()
     return int(reserved[0][0])
+
+
+def insert_numbered(session_id: str, rows: list[Sequence[Any]]) -> None:
+    """The rows follow `INSERT` from `created_at` on. The caller holds the lock, and audits."""
+    database, owner = Database(), (scoped_organisation(), session_id)
+    if database.postgresql:
+        database.fetch(POSTGRESQL_NUMBERED, (*owner, orjson.dumps(rows).decode()))
+        return
+    adapt = database.adapt
+    values = [(*owner, adapt(seen), *rest, adapt(time)) for seen, *rest, time in rows]
+    with database.connection.wrap_database_errors:
+        database.connection.connection.executemany(SQLITE_APPEND, values)
 
 
 def nearest(fetch: Callable[[int], list[Row]], *, count: int, furthest: int) -> list[Row]:

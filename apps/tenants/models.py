@@ -69,6 +69,7 @@ class Organisation(ScopedModel):
     name = models.CharField(max_length=100)
     trash_retention_days = models.PositiveSmallIntegerField(default=30)
     event_retention_days = models.PositiveSmallIntegerField(null=True, blank=True)  # Or for ever.
+    idle_session_days = models.PositiveSmallIntegerField(null=True, blank=True)  # Or never.
     requires_second_factor = models.BooleanField(default=False)
     wrapped_key = models.BinaryField(default=keys.new_wrapped_key)
     created_at = models.DateTimeField(default=timezone.now)

@@ -10,6 +10,7 @@ from apps.core.errors import Unauthorised
 from apps.core.sql import Database
 from apps.tenants.actors import Actor
 from apps.tenants.models import Role
+from apps.tokens import legacy
 from apps.tokens.models import Kind, digest_of, status_of
 
 NEW_TOKEN = "Ask the person for a new token."
@@ -48,6 +49,10 @@ def authenticate(
     database: Database, secret: str, statement: str = TOKEN_ALONE, parameters: Sequence[Any] = ()
 ) -> Credential:
     rows = database.fetch(statement, (*parameters, digest_of(secret)))
+    if not rows:
+        legacy.adopt(secret, named=parameters)
+        # Also if it found no hash: another request may just have replaced it.
+        rows = database.fetch(statement, (*parameters, digest_of(secret)))
     if not rows:
         raise Unauthorised("The token is not known.", "Check that it was copied whole.", NEW_TOKEN)
     token_id, kind, organisation, member, party, scopes, role, expiry, revoked, *facts = rows[0]

@@ -71,6 +71,19 @@ class Token(TenantModel):
         return status_of(self.revoked_at, self.expires_at)
 
 
+class LegacyHash(TenantModel):
+    """PCP's scrypt hash of a token. Until its first use, the token's own digest matches nothing."""
+
+    token = models.OneToOneField(Token, models.CASCADE, primary_key=True, related_name="legacy")
+    prefix = IdField(null=True, unique=True)  # The token's first characters, where PCP kept them.
+    session_id = IdField(blank=True)  # Blank for the admin token.
+    salt = models.CharField(max_length=128)
+    digest = IdField()
+
+    def __str__(self) -> str:
+        return self.token_id
+
+
 class RememberedAnswer(TenantModel):
     """The answer to a POST that carried an Idempotency-Key. Only the token can decrypt it."""
 

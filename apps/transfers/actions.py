@@ -10,3 +10,13 @@ declare(
     },
     admins=Sees.DETAILS,
 )
+declare(
+    Kind.TRANSFERS,
+    {
+        "archive.exported": "{who} downloaded your whole archive",
+        "history.deleted": "{who} deleted {count:record} of imported history",
+        "token.imported": "{who} imported a token",
+        "instance.restored": "{who} restored this instance from a backup of {backup_created_at}",
+    },
+    admins=Sees.DETAILS,
+)

@@ -137,3 +137,24 @@ class Origin(TenantModel):
 
     def __str__(self) -> str:
         return self.session_id
+
+
+class PastRecord(TenantModel):
+    """A consent, mandate, token or event that an archive told of. It is read, and never obeyed."""
+
+    id = IdField("pst")
+    owner = models.ForeignKey(Member, models.CASCADE, db_index=False, related_name="+")
+    session = models.ForeignKey(Session, models.CASCADE, null=True, related_name="+")
+    kind = models.CharField(max_length=32)
+    former_id = IdField()
+    sealed = models.BinaryField()
+    created_at = models.DateTimeField()  # The original's.
+
+    class Meta:
+        indexes = [models.Index(fields=["owner", "created_at"], name="past_record_by_time")]
+        constraints = [
+            models.UniqueConstraint(fields=["owner", "kind", "former_id"], name="past_record_once")
+        ]
+
+    def __str__(self) -> str:
+        return self.id

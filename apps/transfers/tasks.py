@@ -1,6 +1,7 @@
 from celery import shared_task
 
 from apps.core.sweeps import sweep
+from apps.transfers import idleness
 from apps.transfers.importing import running
 
 
@@ -16,3 +17,9 @@ def resume_imports() -> None:
 def continue_import(organisation_id: str, job_id: str, steps: int) -> None:
     if ticket := running.run_slice(running.Ticket(organisation_id, job_id, steps)):
         continue_import.delay(*ticket)
+
+
+@sweep(every_seconds=600)
+def trash_idle_sessions() -> None:
+    if idleness.trash_slice():
+        trash_idle_sessions.delay()

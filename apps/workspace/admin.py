@@ -19,6 +19,7 @@ from apps.audit.admin.pages import Pages
 from apps.audit.admin.site import actor_of, member_of, site
 from apps.recording.models import Session, Topic
 from apps.tenants.models import Organisation
+from apps.transfers import idleness
 
 
 class SettingsForm(forms.Form):
@@ -28,6 +29,13 @@ class SettingsForm(forms.Form):
         min_value=1,
         max_value=members.MAX_RETENTION_DAYS,
         help_text="After this long, topics and sessions in the trash are deleted for good.",
+    )
+    idle_session_days = forms.IntegerField(
+        label="Days until an idle session moves to the trash",
+        required=False,
+        min_value=1,
+        max_value=members.MAX_RETENTION_DAYS,
+        help_text="Leave it empty to keep idle sessions. Their owners can restore them from there.",
     )
     event_retention_days = forms.IntegerField(
         label="Days to keep audit events",
@@ -46,7 +54,17 @@ class SettingsForm(forms.Form):
     def clean(self) -> None:
         """A shorter retention deletes what belongs to others, so it is confirmed."""
         self._confirm_trash()
+        self._confirm_idle()
         self._confirm_events()
+
+    def _confirm_idle(self) -> None:
+        days, before = (it.get("idle_session_days") for it in (self.cleaned_data, self.initial))
+        if days is None or (before and days >= before):
+            return
+        if count := idleness.idle_for(days).count():
+            sessions = f"{count:,} session{pluralize(count)}"
+            effect = f"This moves {sessions} to people's trash now."
+            self._ask(f"trash_after_{days}", f"Move {sessions} to the trash", effect)
 
     def _confirm_events(self) -> None:
         days, before = (it.get("event_retention_days") for it in (self.cleaned_data, self.initial))

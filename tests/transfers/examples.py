@@ -6,8 +6,10 @@ from apps.recording.formats.conversation import Turn
 from apps.recording.formats.exports.chat import Branch
 from apps.recording.services import branches
 from apps.tenants.scope import scope
+from apps.tokens.models import LegacyHash
+from apps.transfers import history
 from apps.transfers.importing import jobs
-from apps.transfers.models import Entry, Origin
+from apps.transfers.models import Entry, Origin, PastRecord
 from tests.transfers.importing import form
 
 TRANSCRIPT = b"User: Is the kiln cool?\nAssistant: Not yet."
@@ -28,6 +30,11 @@ def populate(world):
         owned = {"organisation": person.organisation, "session": session}
         Entry.objects.create(**owned, job=job, number=0, outcome="added")
         Origin.objects.create(**owned, key=0, title_key=0, imported_until=0, last_job=job.id)
+        sealed = history.seal(history.key_of(person.actor), {"purpose": text})
+        past = {"kind": "consents", "former_id": "cns_1", "created_at": job.created_at}
+        PastRecord.objects.create(**owned, **past, owner=person.member, sealed=sealed)
+        unused = {"token_id": person.token_id, "prefix": person.member.id[-16:], "salt": "cd"}
+        LegacyHash.objects.create(organisation=person.organisation, **unused, digest="ab")
         retried = Branch("", [Turn("assistant", text, source_id="retried")])
         with transaction.atomic():
             branches.store(person.actor, OpenSession.of(session), [retried])

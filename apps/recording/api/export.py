@@ -92,8 +92,14 @@ def _token_row(token: Token) -> Answer:
         "sessionId": token.binding.session_id,
         "canRenameSession": scopes.RENAME in token.scopes.split(),
         "revoked": token.revoked_at is not None,
-        "tokenHash": f"sha256:{token.digest}",
+        **_hash_of(token),
     }
+
+
+def _hash_of(token: Token) -> Answer:
+    if old := getattr(token, "legacy", None):
+        return {"tokenHash": f"scrypt:{old.digest}", "salt": old.salt, "tokenPrefix": old.prefix}
+    return {"tokenHash": f"sha256:{token.digest}"}
 
 
 def in_batches(rows: QuerySet[Any], shape: Callable[[Any], Answer]) -> Iterator[list[Answer]]:
@@ -123,7 +129,7 @@ class Export(TokenEndpoint):
             "compactions": in_batches(
                 Compaction.objects.filter(session__in=sessions), _exported_compaction
             ),
-            "session_tokens": in_batches(tokens.select_related("binding"), _token_row),
+            "session_tokens": in_batches(tokens.select_related("binding", "legacy"), _token_row),
             "events": in_batches(Event.objects.filter(person_id=self.actor.person_id), event_row),
         }
         return http.stream(http.json_chunks(document))

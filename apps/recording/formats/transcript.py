@@ -93,6 +93,10 @@ def write_opening(title: str) -> str:
     )
 
 
+def without_headings(text: str) -> str:
+    """Escapes the lines that would be read as the start of a message."""
+    return _HEADING_LOOK_ALIKE.sub(r"\\", text.replace("\r\n", "\n"))
+
+
 def write_message(role: str, content: str) -> str:
-    escaped = _HEADING_LOOK_ALIKE.sub(r"\\", content.replace("\r\n", "\n").strip())
-    return f"\n### @{role}\n\n{escaped}\n"
+    return f"\n### @{role}\n\n{without_headings(content.strip())}\n"

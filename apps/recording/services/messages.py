@@ -70,20 +70,7 @@ def append(
     fingerprints = Fingerprints(actor, session.id)
     ids = new_ids("msg", len(turns))
     rows: list[Sequence[object]] = [
-        (
-            position,
-            message_id,
-            turn.role,
-            turn.kind,
-            turn.content,
-            turn.provider,
-            turn.base_model,
-            turn.source_id,
-            fingerprints.of(turn.role, turn.content),
-            fingerprints.of_source(turn),
-            jsontext.dumps(turn.metadata).decode() if turn.metadata else None,
-            turn.provider_timestamp,
-        )
+        (position, message_id, *columns(turn, fingerprints))
         for position, message_id, turn in zip(
             positions or repeat(None, len(ids)), ids, turns, strict=True
         )
@@ -91,6 +78,22 @@ def append(
     now = timezone.now()
     base = storage.insert(actor, session, rows, now)
     return Appended(ids, base + 1, now, session.title, cleaner.warnings)
+
+
+def columns(turn: Turn, fingerprints: Fingerprints) -> tuple[object, ...]:
+    """`storage.INSERT`'s, from `role` on."""
+    return (
+        turn.role,
+        turn.kind,
+        turn.content,
+        turn.provider,
+        turn.base_model,
+        turn.source_id,
+        fingerprints.of(turn.role, turn.content),
+        fingerprints.of_source(turn),
+        jsontext.dumps(turn.metadata).decode() if turn.metadata else None,
+        turn.provider_timestamp,
+    )
 
 
 @transaction.atomic

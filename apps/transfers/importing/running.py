@@ -119,7 +119,7 @@ def _finish(job: Import, error: str = "") -> bool:
 
 
 def _why_nothing_came(job: Import) -> str:
-    if any(map(job.counts.get, (Outcome.ADDED, Outcome.UPDATED, Outcome.UNCHANGED))):
+    if any(map(job.counts.get, (Outcome.ADDED, Outcome.UPDATED, Outcome.UNCHANGED, "others"))):
         return ""
     first = job.entries.order_by("outcome", "number").first()  # Failed sorts before skipped.
     why = f"{first.place}: {first.reason}" if first else "The file holds no chats."

@@ -1,11 +1,13 @@
 """The kinds of file that can be imported. The first that recognises a file reads it."""
 
 from apps.transfers.importing.heads import Head
-from apps.transfers.importing.kinds import activity, logs, records, text
+from apps.transfers.importing.kinds import activity, archives, logs, records, text
 from apps.transfers.importing.work import Kind
 
 GEMINI = activity.GEMINI
 KINDS = (
+    archives.ARCHIVE,
+    archives.PCP_EXPORT,
     records.EXPORT,
     logs.CLAUDE_CODE,
     logs.CODEX,

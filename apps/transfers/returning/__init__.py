@@ -1,0 +1,1 @@
+"""Imports what brings its own ids: a person's archive, and PCP's export."""
