@@ -25,6 +25,7 @@ class Operation:
     name: str
     answer: type[BaseModel] | type[str]
     answer_type: str = "text/markdown"  # Of an answer that is `str`.
+    other_type: str = ""  # Of a file that its query may ask for instead.
     body: type[BaseModel] | type[str] | None = None  # `str` is any text.
     query: type[BaseModel] | None = None
     scope: str = ""

@@ -84,5 +84,6 @@ class OperationSchema(AutoSchema):
         success = (200, operation.answer_type) if operation.answer is str else 200
         return {
             success: OpenApiResponse(operation.answer, "Done."),
+            **({(200, operation.other_type): bytes} if operation.other_type else {}),
             **{status: OpenApiResponse(ErrorAnswer, ERRORS[status]) for status in sorted(statuses)},
         }

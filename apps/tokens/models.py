@@ -75,7 +75,8 @@ class LegacyHash(TenantModel):
     """PCP's scrypt hash of a token. Until its first use, the token's own digest matches nothing."""
 
     token = models.OneToOneField(Token, models.CASCADE, primary_key=True, related_name="legacy")
-    prefix = IdField(null=True, unique=True)  # The token's first characters, where PCP kept them.
+    # The token's first characters, where PCP kept them.
+    prefix = IdField(null=True, unique=True)  # type: ignore[misc]
     session_id = IdField(blank=True)  # Blank for the admin token.
     salt = models.CharField(max_length=128)
     digest = IdField()

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import orjson
 from django.db import transaction
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from apps.audit import services as audit
 from apps.audit.models import Event
@@ -13,6 +14,8 @@ from apps.consent.models import Consent, Receipt
 from apps.constitutions.models import Constitution, Version
 from apps.core import jsontext, keys
 from apps.core.paging import batches
+from apps.mandates import models as mandates
+from apps.mandates.protocol import money
 from apps.tenants.actors import Actor
 from apps.tenants.models import Party, organisation_key
 from apps.tokens.models import Token
@@ -33,6 +36,14 @@ def columns(names: str, **others: Callable[[Any], object]) -> Callable[[Any], Re
         **{name: getattr(row, name) for name in ("id", "created_at", *names.split())},
         **{name: read(row) for name, read in others.items()},
     }
+
+
+def _json(column: str) -> Callable[[Any], object]:
+    return lambda row: orjson.Fragment(getattr(row, column) or "null")
+
+
+def _money(column: str) -> Callable[[Any], object]:
+    return lambda row: money.text(getattr(row, column), row.currency)
 
 
 KINDS = {
@@ -60,7 +71,36 @@ KINDS = {
     "consent_receipts": Source(
         "Consent receipt",
         lambda person: Receipt.objects.filter(consent__person=person),
-        columns("consent_id change", receipt=lambda it: orjson.Fragment(it.text)),
+        columns("consent_id change", receipt=_json("text")),
+    ),
+    "mandates": Source(
+        "Mandate",
+        lambda person: mandates.Mandate.objects.filter(person=person),
+        columns("agent_id parent_id is_organisations granted_by currency version revoked_at"),
+    ),
+    "mandate_versions": Source(
+        "Mandate version",
+        lambda person: mandates.Version.objects.filter(mandate__person=person),
+        columns("mandate_id number by", terms=_json("terms"), document=_json("document")),
+    ),
+    "transactions": Source(
+        "Transaction",
+        lambda person: mandates.Transaction.objects.filter(mandate__person=person),
+        columns(
+            "mandate_id action vendor category currency payment_reference",
+            status=lambda it: it.status_at(timezone.now()),
+            **{name: _money(name) for name in ("amount", "settled", "refunded")},
+        ),
+    ),
+    "ledger_entries": Source(
+        "Ledger line",
+        lambda person: mandates.Entry.objects.filter(transaction__mandate__person=person),
+        columns("transaction_id number kind", answer=_json("answer")),
+    ),
+    "disputes": Source(
+        "Dispute",
+        lambda person: mandates.Dispute.objects.filter(transaction__mandate__person=person),
+        columns("transaction_id reason outcome note resolved_at"),
     ),
     "constitutions": Source(
         "Constitution",

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from apps.search import indexing
 from apps.transfers.returning import steps
 from tests.database import dump, tables_holding
-from tests.people import Agent, Api
+from tests.mandates.helpers import buy, grant, then
+from tests.people import Agent, Api, Person
 from tests.transfers.exporting import archive, content, former_instance, live_a_life
 from tests.transfers.importing import form, imported, said, work, zipped
 
@@ -77,6 +78,21 @@ def test_rights_come_back_as_history_alone(moved, owner):
     assert owner.delete("/archive/history")["deleted"] == len(kept)
     imported(owner, second)
     assert sorted(archive(owner)["history"], key=str) == sorted(second["history"], key=str)
+
+
+def test_a_mandate_and_its_spending_come_back_as_history_alone(db):
+    with former_instance() as person:
+        agent = grant(person, per_period_limit="100")
+        assert then(agent, buy(agent, "12.50"), "settle", amount="12.50").status == 200
+        file = archive(person)
+    assert [(it["settled"], it["currency"]) for it in file["transactions"]] == [("12.50", "USD")]
+    owner = Person("ines@example.org", "second", "admin")
+    assert imported(owner, file)["status"] == "done"
+    assert owner.get("/mandates")["mandates"] == []
+    kept = [it["record"] for it in archive(owner)["history"]]
+    for kind in ("mandates", "mandate_versions", "transactions", "ledger_entries"):
+        assert file[kind]
+        assert all(record in kept for record in file[kind])
 
 
 def test_an_edit_still_withdraws_an_automatic_compaction(moved, owner, colleague):

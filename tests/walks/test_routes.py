@@ -55,7 +55,10 @@ class TestStrangers:
                 assert reply.text == route.call(stranger, missing).text
                 assert dump() == before
             else:
-                assert not any(object_id in reply.text for object_id in world.ids.values())
+                # A colleague's own receipts name the organisation's issuer.
+                is_colleague = stranger.person.organisation == world.person.organisation
+                named = {name for name, it in world.ids.items() if it in reply.text}
+                assert named <= ({"issuer_id"} if is_colleague else set())
                 after = " ".join(row for rows in dump().values() for row in rows)
                 owned = [
                     row for rows in before.values() for row in rows if world.private_text in row

@@ -82,7 +82,7 @@ def _without_deleted(
 def _number(session: Session, wanted: list[Former]) -> None:
     wanted.sort(key=lambda it: it.ordinal)
     used = {name: _in_use(session, name, wanted) for name in ("ordinal", "position")}
-    displaced = []
+    displaced: list[Former] = []
     for it in wanted:
         highest = max(it.ordinal, it.position)
         is_free = it.ordinal not in used["ordinal"] and it.position not in used["position"]

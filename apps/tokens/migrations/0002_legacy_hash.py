@@ -26,7 +26,7 @@ class Migration(migrations.Migration):
                         to="tokens.token",
                     ),
                 ),
-                ("prefix", apps.core.fields.IdField(max_length=64, null=True, unique=True)),
+                ("prefix", apps.core.fields.IdField(max_length=64, null=True, unique=True)),  # type: ignore[misc]
                 ("session_id", apps.core.fields.IdField(blank=True, max_length=64)),
                 ("salt", models.CharField(max_length=128)),
                 ("digest", apps.core.fields.IdField(max_length=64)),

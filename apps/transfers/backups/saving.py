@@ -24,7 +24,7 @@ def save(file: IO[bytes]) -> int:
         migrations = sorted(MigrationRecorder(connection).applied_migrations())
         models = tables.models_after(migrations)
         organisations = models.get("tenants_organisation")
-        key = organisations and QuerySet(organisations).values_list("wrapped_key").first()
+        key = QuerySet(organisations).values_list("wrapped_key").first() if organisations else None
         if not key:
             raise Invalid("There is no instance here. Check DATABASE_URL and PCP_DATA_DIR.")
         if tables.unknown(migrations):

@@ -39,7 +39,7 @@ def models_after(migrations: Iterable[Migration]) -> dict[str, type[Model]]:
 
 
 def _fields(model: type[Model]) -> dict[str, Field[Any, Any]]:
-    return {it.column: it for it in model._meta.local_concrete_fields if not it.generated}  # type: ignore[attr-defined]
+    return {str(it.column): it for it in model._meta.local_concrete_fields if not it.generated}
 
 
 def _kind(field: Any) -> str:

@@ -48,16 +48,28 @@ class HistoryDeleted(BaseModel):
 
 
 class Archive(TokenEndpoint):
-    @Operation(name="export_archive", query=ArchiveQuery, answer=WholeArchive, scope=EVERY_SCOPE)
+    @Operation(
+        name="export_archive",
+        query=ArchiveQuery,
+        answer=WholeArchive,
+        other_type="application/zip",
+        scope=EVERY_SCOPE,
+    )
     def get(self, query: ArchiveQuery) -> HttpResponseBase:
         """Everything of yours, private context included. `POST /imports` takes the JSON back."""
         return downloads.whole_archive(self.actor, query)
 
 
 class SessionExport(TokenEndpoint):
-    @Operation(name="export_session", query=SessionQuery, answer=OpenAIMessages, scope=READ)
+    @Operation(
+        name="export_session",
+        query=SessionQuery,
+        answer=OpenAIMessages,
+        other_type="text/markdown",
+        scope=READ,
+    )
     def get(self, session_id: str, query: SessionQuery) -> HttpResponseBase:
-        """The active branch, as `text/markdown` or as the JSON that is shown here."""
+        """The active branch, as Markdown or as the messages of Chat Completions."""
         return downloads.one_session(self.actor, session_id, query)
 
 

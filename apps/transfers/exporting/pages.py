@@ -57,7 +57,7 @@ def imported_history(request: PersonRequest) -> HttpResponse:
 
 
 def _shown(row: history.Record) -> history.Record:
-    named = (row["record"].get(key) for key in ("name", "action", "purpose", "status"))
+    named = (row["record"].get(key) for key in ("name", "action", "purpose", "vendor"))
     text = orjson.dumps(row["record"], option=orjson.OPT_INDENT_2).decode()
     return row | {
         "label": history.KINDS[row["kind"]].label,

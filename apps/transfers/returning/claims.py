@@ -53,7 +53,7 @@ class Claims:
             for it in ids
         }
 
-    def for_parts(self, model: type[TenantModel], parts: dict[str, str]) -> dict[str, str]:
+    def for_parts(self, model: Any, parts: dict[str, str]) -> dict[str, str]:
         """`parts` names each one's session. Those that it holds already are left out."""
         spares = {it: self.stand_in(model, it, session) for it, session in parts.items()}
         rows = model._base_manager.filter(pk__in=[*parts, *spares.values()])

@@ -124,7 +124,7 @@ def _is_over(work: Work) -> bool:
 def _read(work: Work) -> None:
     stream, state = work.stream, work.state
     section, store, most = STAGES[work.file.kind][state["stage"]]
-    start, step, sessions_met = stream.offset, Step(work, section, {}), set()
+    start, step, sessions_met = stream.offset, Step(work, section, {}), set[str]()
     for _ in range(most):
         if stream.peek() == b"]" or stream.offset - start > STEP_BYTES or len(sessions_met) > FEW:
             break
