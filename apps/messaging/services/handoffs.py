@@ -100,7 +100,8 @@ def _ask(handoff: Handoff) -> Item:
     means = f"{taker} can then read that session and record into it, and no other."
     question = inbox.Question(
         f"{handoff.giver.name} wants to hand a session to {taker}",
-        [("What it means", means), ("Which session", "Messages shows it, with the agent's note.")],
+        [("What it means", means), ("Which session", "Review shows it, with the agent's note.")],
+        link="/messages/handoffs",
         yes="Allow",
         facts={"handoff_id": handoff.id},
     )
