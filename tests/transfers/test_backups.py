@@ -1,7 +1,6 @@
 import gzip
 import io
 import json
-import os
 import threading
 
 import pytest
@@ -19,9 +18,8 @@ from tests.instance import Instance
 from tests.people import Api, Person
 from tests.walks.world import World
 
-pytestmark = pytest.mark.django_db(transaction=True)
+commits = pytest.mark.django_db(transaction=True)
 
-SERVER = os.environ.get("DATABASE_URL", "")
 # Restoring records its event, renews the admin token, checks the log and asks for a new index.
 RENEWED = {"audit_log": {"check_due_at", "verified_at", "verified_checkpoint"}}
 RENEWED["recording_session"] = {"unindexed"}
@@ -69,6 +67,7 @@ def empty():
     call_command("flush", interactive=False, verbosity=0)
 
 
+@commits
 def test_every_table_goes_to_sqlite_and_comes_back(tmp_path, owner):
     """When the tests run on PostgreSQL, this moves an instance both ways."""
     with transaction.atomic():
@@ -105,6 +104,7 @@ def test_every_table_goes_to_sqlite_and_comes_back(tmp_path, owner):
         World(Person("new@example.org", "first", "member"))
 
 
+@commits
 def test_a_backup_is_of_one_moment_and_holds_no_writer_up(tmp_path, agent, monkeypatch):
     def append():
         assert agent.say("Meanwhile").status == 200
@@ -123,6 +123,7 @@ def test_a_backup_is_of_one_moment_and_holds_no_writer_up(tmp_path, agent, monke
     assert len(rows_of(tmp_path / "a")["recording_message"]) == 1
 
 
+@commits
 def test_a_backup_of_an_earlier_schema_is_migrated(settings):
     """`retinue backup` wrote the file, from the schema that came before the audit log's tree."""
     owner = Api(token := "the admin token of the earlier instance")
@@ -134,6 +135,7 @@ def test_a_backup_of_an_earlier_schema_is_migrated(settings):
     assert owner.get("/archive")["profiles"][0]["private_context"] == {"mood": "hopeful"}
 
 
+@commits
 def test_a_bad_file_or_another_secret_changes_nothing(tmp_path, agent, settings):
     agent.say("Hello")
     command("backup", good := tmp_path / "good")
