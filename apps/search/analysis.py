@@ -8,7 +8,7 @@ import re
 import threading
 import unicodedata
 from collections.abc import Callable, Iterator
-from itertools import chain, pairwise
+from itertools import chain, filterfalse, pairwise
 from typing import NamedTuple
 
 import Stemmer
@@ -165,3 +165,8 @@ STOP_TERMS = frozenset(map(_stem, FUNCTION_WORDS))
 
 def content_words(text: str) -> list[str]:
     return [word for word in words(text) if word not in STOP_TERMS]
+
+
+def content_pairs(words: list[str]) -> set[tuple[str, str]]:
+    """Words that follow each other, function words aside."""
+    return set(pairwise(filterfalse(STOP_TERMS.__contains__, words)))

@@ -5,6 +5,7 @@ text's size and three flags. So a first ranking needs nothing from the database 
 """
 
 import math
+import re
 import zlib
 from datetime import datetime
 from typing import NamedTuple
@@ -22,6 +23,8 @@ SAMPLE = 64
 STRETCH = 256  # Ordinals that share a label, by which a search can keep to the latest messages.
 
 _FIRST_PERSON = analysis.terms("I my we our")
+# As transcripts, minutes and support chats open a turn: "Ada:", "[10:42] **Ada Byron**: ".
+_SPEAKER = re.compile(r"[\W\d]{0,24}([^\W\d]{1,30}(?:\.? [^\W\d]{1,30}){0,2})[*\]]{0,2}:[\s*]")
 
 
 class Draft(NamedTuple):
@@ -59,6 +62,8 @@ def of_message(session: int, ordinal: int, role: str, model: str, at: datetime, 
         (labels.role(role), labels.model(model)),
         (labels.month(at.month), labels.month(at.month, at.year), labels.day(at.month, at.day)),
     )
+    if opening := _SPEAKER.match(text):
+        terms.update(map(labels.speaker, analysis.words(opening[1])))
     if zlib.crc32(text[:200].encode(), ordinal) % SAMPLE == 0:
         terms.add(labels.SAMPLED)
     return Draft(entry_id(session, ordinal, _traits(role, text, terms)), terms, at)

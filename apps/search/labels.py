@@ -15,6 +15,10 @@ def role(name: str) -> str:
     return f"role:{name}"
 
 
+def speaker(word: str) -> str:
+    return f"speaker:{word}"
+
+
 def model(name: str) -> str:
     return f"model:{name.casefold()}"
 

@@ -3,19 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import filterfalse, pairwise
 from typing import NamedTuple
 
-from apps.search import analysis
-from apps.search.english import TIME_WORDS
+from apps.search import analysis, facts
 from apps.search.question import Question
 
 SNIPPET_CHARACTERS = 240
 LEAD_CHARACTERS = 50
 MOST_MARKS = 400
 
-_ASKS_WHEN = re.compile(r"\s*(?:when|how long|what (?:day|date|time|month|year))\b", re.IGNORECASE)
-_TIMES = analysis.terms(TIME_WORDS)
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s|(?<=[\n\u3002\uff01\uff1f])")
 _CHUNK = re.compile(r"\S+")
 
 
@@ -24,7 +21,7 @@ class Match(NamedTuple):
     exactness: int = 0  # 1 with the question's words in their order, 2 if also as they were typed.
     repeated: int = 0  # The mask of the clauses that it has more than once.
     pairs: int = 0  # Words that follow each other in both, function words aside.
-    tells_when: bool = False  # The question asks for a time, and it names one.
+    states: facts.Fact = facts.Fact(0)  # noqa: RUF009
 
 
 class Snippet(NamedTuple):
@@ -46,8 +43,7 @@ def match(question: Question, text: str) -> Match | None:
         plain = analysis.plain(text)
         if not all(it.phrase in plain for it in phrases):
             return None
-    terms = analysis.terms(text)
-    mask = sum(1 << n for n, clause in enumerate(question.clauses) if clause.terms <= terms)
+    mask = _met(question, text)
     if not mask:
         return None
     words, exactness = analysis.words(text), 0
@@ -55,13 +51,21 @@ def match(question: Question, text: str) -> Match | None:
         exactness = 1 + (analysis.fold(question.text).strip(' "?.') in analysis.fold(text))
     met = (n for n in range(len(question.clauses)) if mask >> n & 1)
     repeated = sum(1 << n for n in met if min(map(words.count, question.clauses[n].words)) > 1)
-    pairs = len(_pairs(question.words).intersection(_pairs(words)))
-    tells_when = bool(_ASKS_WHEN.match(question.text)) and not terms.isdisjoint(_TIMES)
-    return Match(mask, exactness, repeated, pairs, tells_when)
+    pairs = len(question.pairs & analysis.content_pairs(words)) if question.pairs else 0
+    return Match(mask, exactness, repeated, pairs, facts.stated(text))
 
 
-def _pairs(words: list[str]) -> set[tuple[str, str]]:
-    return set(pairwise(filterfalse(analysis.STOP_TERMS.__contains__, words)))
+def asked_in(question: Question, text: str) -> int:
+    """The mask of the clauses in the questions that a text closes with."""
+    if "?" not in text and "\uff1f" not in text:
+        return 0
+    sentences = _SENTENCE_END.split(text[-facts.READ_OF_EACH :])
+    return _met(question, " ".join(it for it in sentences if it.endswith(("?", "\uff1f"))))
+
+
+def _met(question: Question, text: str) -> int:
+    terms = analysis.terms(text)
+    return sum(1 << n for n, clause in enumerate(question.clauses) if clause.terms <= terms)
 
 
 def _spaced(words: Sequence[str]) -> str:

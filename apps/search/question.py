@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from apps.search import analysis, labels
+from apps.search import analysis, facts, labels
 
 MOST_CLAUSES = 24
+MOST_SPEAKERS = 3
 
 _QUOTED = re.compile(r'["“„«「]([^"“”„«»「」]*)["”“»」]')
 _HYPHENATED = re.compile(r"[^\W\d_]+(?:[-/][^\W\d_]+)")
@@ -29,7 +30,10 @@ class Question(NamedTuple):
     text: str
     clauses: list[Clause]
     periods: list[str]  # Labels of the dates that it names. They lift a message, but find none.
+    speakers: list[str]  # Labels of those whom it may name. So do these.
     words: list[str]
+    pairs: set[tuple[str, str]]
+    wants: facts.Fact
 
     @property
     def phrases(self) -> list[Clause]:
@@ -38,9 +42,9 @@ class Question(NamedTuple):
 
 def parse(text: str) -> Question:
     phrases = [
-        Clause(frozenset(_phrase_terms(quoted)), tuple(words), analysis.plain(quoted))
+        Clause(frozenset(_phrase_terms(quoted)), tuple(said), analysis.plain(quoted))
         for quoted in _QUOTED.findall(text)
-        if (words := analysis.words(quoted))
+        if (said := analysis.words(quoted))
     ]
     loose = list(_clauses(_ADDRESS_START.sub("", _QUOTED.sub(" ", text))))
     telling = [it for it in loose if not analysis.STOP_TERMS.issuperset(it.terms)]
@@ -49,7 +53,15 @@ def parse(text: str) -> Question:
         clauses.sort(key=lambda it: (not it.phrase, -sum(map(len, it.words))))
         clauses = clauses[: max(MOST_CLAUSES, len(phrases))]
     periods = list(dict.fromkeys(_periods(text.lower())))[:4]
-    return Question(text, clauses, periods, analysis.words(text))
+    words = analysis.words(text)
+    pairs, wants = analysis.content_pairs(words), facts.asked_for(text)
+    return Question(text, clauses, periods, _speakers(text), words, pairs, wants)
+
+
+def _speakers(text: str) -> list[str]:
+    """The words with a capital, or the first ones if it is typed without any."""
+    named = text if text.islower() else " ".join(it for it in text.split() if not it.islower())
+    return list(map(labels.speaker, dict.fromkeys(analysis.content_words(named))))[:MOST_SPEAKERS]
 
 
 def _phrase_terms(phrase: str) -> Iterator[str]:

@@ -27,7 +27,7 @@ Find = Callable[[Sequence[Lookup]], list[set[int]]]
 
 
 class Evidence(NamedTuple):
-    """For each clause and then each period: messages known to have it, and how many have."""
+    """For each clause and then each label: messages known to have it, and how many have."""
 
     postings: list[set[int]]
     counts: list[float]
@@ -37,7 +37,8 @@ def gather(
     question: Question, find: Find, total: int, latest: Sequence[tuple[int, int]]
 ) -> Evidence:
     """`latest` are sessions' numbers and last ordinals, the most recently changed first."""
-    wanted = [it.terms for it in question.clauses] + [frozenset([it]) for it in question.periods]
+    wanted = [it.terms for it in question.clauses]
+    wanted += [frozenset([it]) for it in question.periods + question.speakers]
     if total <= FEW_MESSAGES:
         postings = find([Lookup(terms) for terms in wanted])
         return Evidence(postings, [len(it) for it in postings])

@@ -117,24 +117,30 @@ class _Search:
             yield from self.read_beside(rest[start : start + READ_TOGETHER])
 
     def messages(self) -> Iterator[Result]:
-        candidates, ranking = iter(self.ranking.candidates()), self.ranking
+        candidates = iter(self.ranking.candidates())
         later = READ_FOR_PHRASE if self.asked.phrases else READ_TOGETHER
         for count in (READ_TOGETHER, *[later] * (MOST_READ // later)):
-            batch = {
-                (it >> SESSION_SHIFT, entries.slot_of(it)): it for it in islice(candidates, count)
-            }
-            if not batch:
+            if not (batch := list(islice(candidates, count))):
                 return
-            sessions, ordered = self.reach.sessions, []
-            for it in storage.read([storage.Span(n, sessions[n].id, at, at) for n, at in batch]):
-                if match := passages.match(self.asked, it.text):
-                    weight = ranking.weight(match.mask)
-                    result = Result("message", sessions[it.number].id, it.at, it.text, weight)
-                    result.message_id, result.ordinal, result.role = it.id, it.ordinal, it.role
-                    result.base_model = None if it.model == UNKNOWN else it.model
-                    ordered.append((ranking.order(batch[it.number, it.ordinal], match), result))
-            yield from (result for _, result in sorted(ordered, key=lambda it: it[0]))
+            yield from self.read_messages(batch)
         self.reach.complete = False
+
+    def read_messages(self, batch: list[int]) -> list[Result]:
+        ranking, sessions = self.ranking, self.reach.sessions
+        chosen = {(it >> SESSION_SHIFT, entries.slot_of(it)): it for it in batch}
+        earlier = {(n, at - 1) for (n, at), entry in chosen.items() if ranking.before(entry)}
+        spans = [storage.Span(n, sessions[n].id, at, at) for n, at in earlier.union(chosen)]
+        stored = {(it.number, it.ordinal): it for it in storage.read(spans)}
+        ordered = []
+        for (n, at), entry in chosen.items():
+            if (it := stored.get((n, at))) and (match := passages.match(self.asked, it.text)):
+                before = stored.get((n, at - 1)) if (n, at - 1) in earlier else None
+                asked = passages.asked_in(self.asked, before.text) if before else 0
+                result = Result("message", sessions[n].id, it.at, it.text, ranking.weight(match.mask))
+                result.message_id, result.ordinal, result.role = it.id, it.ordinal, it.role
+                result.base_model = None if it.model == UNKNOWN else it.model
+                ordered.append((ranking.order(entry, match, asked), result))
+        return [result for _, result in sorted(ordered, key=lambda it: it[0])]
 
     def beside(self) -> dict[int, float]:
         """Titles and compactions, the best first, with the weight of the clauses in each."""
