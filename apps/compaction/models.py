@@ -18,6 +18,8 @@ class Progress(TenantModel):
     finished_at = models.DateTimeField(null=True)
     finished_to = models.IntegerField(default=0)
     wanted = models.BooleanField(default=False)  # Asked for, or to be rebuilt.
+    wanted_to = models.IntegerField(default=0)  # The last ordinal when it was asked for.
+    failed_at = models.DateTimeField(null=True)
     model_due_at = models.DateTimeField(null=True)
     model_attempts = models.PositiveSmallIntegerField(default=0)
 

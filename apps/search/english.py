@@ -22,6 +22,8 @@ TIME_WORDS = """
     monday tuesday wednesday thursday friday saturday sunday january february march april june
     july august september october november december"""
 
+NUMBER_WORDS = _words("two three four five six seven eight nine ten twice first second third")
+
 # Forms that are common words in their own right, such as "left" and "bit", are not listed.
 IRREGULAR = {
     form: base

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from apps.compaction import tasks
 from apps.compaction.protocol.points import Reader
-from apps.compaction.services import extracting
+from apps.compaction.services import extracting, schedule
 from apps.recording.models import Compaction, Session
 from apps.tenants.scope import scope
 from tests.browser import inspect
@@ -141,6 +141,35 @@ def test_an_edit_while_the_session_is_being_read_is_not_lost(owner, agent, monke
     monkeypatch.setattr(Reader, "read", read)
     assert "Grand hotel" in compact_now(agent)["summary"]
     assert tables_holding("Zanzibar") == set()
+
+
+def test_a_session_that_fails_blocks_no_other_and_is_tried_later(owner, agent, monkeypatch, caplog):
+    bad, reading = owner.new_session(), Reader.read
+    record_chat(agent)
+    bad.say("Poison")
+    bad.post(f"{bad.path}/compaction-requests")
+    with monkeypatch.context() as patch:
+        patch.setattr(Reader, "read", lambda it, said: reading(it, said) if said[1] else None)
+        assert "Utrecht" in str(compact_now(agent))
+    tasks.compact()
+    assert (compactions(bad), caplog.text.count("could not be compacted")) == ([], 1)
+    monkeypatch.setattr(schedule, "AFTER_A_FAILURE", timedelta())
+    tasks.compact()
+    assert len(compactions(bad)) == 1
+
+
+def test_a_request_while_the_session_is_being_read_is_not_lost(agent, monkeypatch):
+    record_chat(agent)
+    later, reading = ["We must book by Friday."], Reader.read
+
+    def read(reader, said):
+        if later:
+            agent.say(later.pop())
+            assert agent.post(f"{agent.path}/compaction-requests")["last_ordinal"] == 9
+        return reading(reader, said)
+
+    monkeypatch.setattr(Reader, "read", read)
+    assert compact_now(agent)["metadata"]["last_ordinal"] == 9
 
 
 def test_reading_following_and_reviewing_compactions_in_a_browser(owner, agent, open_page):

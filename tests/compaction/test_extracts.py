@@ -44,6 +44,19 @@ def lines_of(compaction):
         ("planning", "open_questions", "whether partners can come"),
         ("planning", "artifacts", "https://example.org/kanaalhuis/groups [assistant #4]"),
         ("planning", "warnings", "non-refundable"),
+        ("login", "summary", "moved them to a new `oidc_tokens` table"),
+        ("login", "decisions", "Authlib. [assistant #4, agreed #5]"),
+        ("login", "decisions", "put them in postgres after all"),
+        ("login", "requirements", "never log the tokens"),
+        ("login", "open_questions", "can you do the import script next? [user #23]"),
+        ("login", "artifacts", "app/auth/session.py [tool #8]"),
+        ("login", "warnings", "has not been run on staging"),
+        ("login", "warnings", "that didn't help"),
+        ("moving", "summary", "from Leeds to Lisbon"),
+        ("moving", "decisions", "booked the ferry"),
+        ("moving", "requirements", "£8,000"),
+        ("moving", "requirements", "cargo hold"),
+        ("moving", "open_questions", "torn between"),
     ],
 )
 def test_the_next_agent_finds_what_it_needs(chat, section, words):
@@ -55,6 +68,10 @@ def test_code_answered_questions_and_files_that_were_only_read_are_left_out():
     assert "same order" in everything
     for words in ("must never do this", "Can you find out why", "models.py", "looks great"):
         assert words not in everything
+
+
+def test_an_offer_of_more_help_is_no_open_question():
+    assert "anything else" not in str(compacted(CHATS["moving"]))
 
 
 def test_a_language_without_cues_keeps_its_opening_and_its_figures():

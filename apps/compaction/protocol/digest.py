@@ -7,7 +7,7 @@ from typing import Any
 from apps.compaction.protocol.points import OPENING, UNANSWERED, Point
 
 SHARE = 10  # A compaction is a tenth of what was said,
-SMALLEST = 1_500  # but what binds the next agent has this many characters in a short session,
+SMALLEST = 2_500  # but what binds the next agent has this many characters in a short session,
 LARGEST = 10_000  # and the whole fits into a prompt however long the session is.
 BINDING_POINTS_OF_WORK = 5  # Then the facts around them get that room too.
 SUMMARY_POINTS = 3
@@ -63,6 +63,9 @@ def set_out(points: Sequence[Point], positions: Mapping[int, int]) -> dict[str, 
     """`positions` give each ordinal's place in reading order."""
     ordered = sorted(points, key=lambda it: (positions[it.ordinal], it.place))
     facts = [it for it in points if it.section == "timeline"]
+    # What was told before the last decision may have been overturned by it.
+    decided = max((positions[it.ordinal] for it in points if it.section == "decisions"), default=0)
+    facts.sort(key=lambda it: positions[it.ordinal] < decided)
     leading = [it for it in points if it.section == OPENING] + facts
     summary = set((leading or list(points))[:SUMMARY_POINTS])
     sections: dict[str, list[str]] = {name: [] for name in LISTS}

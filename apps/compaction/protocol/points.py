@@ -35,9 +35,9 @@ class Reader:
         self.points = list(kept)
         self.awaits_opening = not self.points
         self.known = {word for it in self.points for word in words(it.text)}
-        self.artifacts = {it.text for it in self.points if it.section == "artifacts"}
+        self.artifacts = {it.text: it for it in self.points if it.section == "artifacts"}
         self.unanswered = [it for it in self.points if it.section == UNANSWERED]
-        self.points = [it for it in self.points if it.section != UNANSWERED]
+        self.points = [it for it in self.points if it.section not in (UNANSWERED, "artifacts")]
         self.proposal: Point | None = None
 
     def read(self, messages: Iterable[Said]) -> list[Point]:
@@ -47,13 +47,13 @@ class Reader:
                 self._collect(said, cues.ARTIFACT.findall(said.text), worth=1)
             elif cues.WRITES.match(said.text):
                 self._collect(said, cues.WRITTEN.findall(said.text), worth=3)
-        return self.points + self.unanswered
+        return [*self.points, *self.artifacts.values(), *self.unanswered]
 
     def _collect(self, said: Said, found: list[str], worth: float) -> None:
         for place, name in enumerate(it.rstrip(".,;:") for it in found[:10]):
-            if name not in self.artifacts:
-                self.artifacts.add(name)
-                self.points.append(Point("artifacts", name, said.role, said.ordinal, place, worth))
+            if name not in self.artifacts or self.artifacts[name].worth < worth:
+                point = Point("artifacts", name, said.role, said.ordinal, place, worth)
+                self.artifacts[name] = point
 
     def _listen(self, said: Said) -> None:
         was_asked = any(it.role != said.role for it in self.unanswered)
@@ -62,7 +62,8 @@ class Reader:
         is_opening = self.awaits_opening and said.role == "user"
         if is_opening:
             self.awaits_opening = False
-            is_opening = "!" not in said.text[12:]  # Past a greeting, it marks small talk.
+            is_small_talk = "!" in said.text[12:]  # Past a greeting.
+            is_opening = not is_small_talk or bool(cues.REQUEST.search(said.text.lower()))
         if said.role != "assistant":
             self.proposal = None
         for place, sentence in enumerate(_passages(said.text)):
@@ -76,16 +77,18 @@ class Reader:
             point = Point("timeline", sentence.text, said.role, said.ordinal, place, worth)
             if said.role == "assistant" and not self.proposal and cues.PROPOSAL.search(plain):
                 self.proposal = point._replace(section="decisions", worth=worth + 3)
-            if not (worth or section) or plain.endswith(":"):
+            is_offer = said.role == "assistant" and cues.OFFER.search(plain)
+            if not (worth or section) or is_offer or plain.endswith(":"):
                 continue
             if is_opening and len(plain) > 30:
                 section, is_opening = OPENING, False
             if section:
-                self.points.append(point._replace(section=section, worth=worth + 3))
+                lift = 3 if said.role == "assistant" else 6  # What the person lays down binds.
+                self.points.append(point._replace(section=section, worth=worth + lift))
             elif not sentence.is_question:
                 self.points.append(point)
             if sentence.is_question and not section:
-                self.unanswered.append(point._replace(section=UNANSWERED))
+                self.unanswered.append(point._replace(section=UNANSWERED, worth=worth + 3))
 
     def _worth(self, sentence: Sentence, plain: str, *, is_answer: bool) -> float:
         """How likely it is that someone will ask about it later."""
@@ -141,6 +144,8 @@ def _is_filler(plain: str) -> bool:
 
 def _is_sober(plain: str) -> bool:
     """Small talk uses the same words as instructions do: "Never give up!"."""
+    if cues.STRESSED.search(plain):
+        return True
     return "!" not in plain and cues.PLEASANTRIES.isdisjoint(words(plain)[2:])
 
 

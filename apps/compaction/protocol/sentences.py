@@ -15,6 +15,9 @@ _NOT_PROSE = re.compile(r"\s*[|>{}<$]| {4}|\t|\W*$")
 _END = re.compile(
     r"(?<=[.!?…])(?<!\b[A-Z]\.)(?<!\b[DMS]r\.)(?<!\b[eiMv][.rs]\w\.)(?<!\b(?:vs|St|Ms)\.)"
     r"\s+(?=[^\sa-z])|(?<=[。！？])"  # noqa: RUF001
+    # Many people type no capitals.
+    r"|(?<=\w\w[.!?])(?<!\b(?:etc|inc|ltd|min|max|fig)\.)(?<!\b(?:vs|cf)\.)(?<!approx\.)(?<!incl\.)"
+    r" (?=[a-z])"
 )
 
 

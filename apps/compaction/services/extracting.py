@@ -63,7 +63,17 @@ def advance(session_id: str) -> bool:
         if end == session.last_ordinal:
             _finish(latest, progress)
         progress.save()
-    return end < session.last_ordinal
+    return end < max(session.last_ordinal, progress.wanted_to)
+
+
+@transaction.atomic
+def note_failure(session_id: str) -> None:
+    if session := Session.objects.select_for_update(no_key=True).filter(pk=session_id).first():
+        Progress.objects.update_or_create(
+            session=session,
+            organisation_id=session.organisation_id,
+            defaults={"failed_at": timezone.now()},
+        )
 
 
 def lock_unchanged(session: Session, read_to: int) -> tuple[Session, Progress] | None:
@@ -94,7 +104,7 @@ def _finish(session: Session, progress: Progress) -> None:
         publish(session, progress, fields, places, provider="retinue", base_model="extractive")
         if uses_model(session.owner_id):
             progress.model_due_at, progress.model_attempts = timezone.now(), 0
-    progress.wanted = False
+    progress.wanted = progress.read_to < progress.wanted_to
     progress.finished_at, progress.finished_to = timezone.now(), progress.read_to
     if progress.read_to == session.last_ordinal:
         Session.objects.filter(pk=session.pk).update(uncompacted=False)

@@ -1,5 +1,6 @@
 """Finds the sessions that are due, and shares the worker's time among them."""
 
+import logging
 import threading
 import time
 from collections import deque
@@ -19,8 +20,10 @@ GROWTH = 50  # Messages.
 PAUSE = timedelta(seconds=3)
 WITHOUT_A_PAUSE = timedelta(minutes=5)
 QUIET = timedelta(minutes=10)
+AFTER_A_FAILURE = timedelta(minutes=5)
 AT_ONCE = 50
 
+logger = logging.getLogger(__name__)
 _model_calls = threading.BoundedSemaphore(2)
 
 
@@ -41,13 +44,18 @@ def due() -> QuerySet[Session]:
 def work_on(sessions: QuerySet[Session], *, seconds: float) -> bool:
     """A window of each in turn, the latest first. Says whether time ran out."""
     deadline = time.monotonic() + seconds
+    sessions = sessions.exclude(compaction_progress__failed_at__gt=timezone.now() - AFTER_A_FAILURE)
     with every_organisation(because="the sweep finds the sessions to compact"):
         turns = deque(sessions.order_by("-updated_at").values_list("organisation", "pk")[:AT_ONCE])
     while turns:
         organisation_id, session_id = turn = turns.popleft()
         with scope(organisation_id):
-            if extracting.advance(session_id):
-                turns.append(turn)
+            try:
+                if extracting.advance(session_id):
+                    turns.append(turn)
+            except Exception:  # Or it would be first in every sweep, and end each.
+                logger.exception("Session %s could not be compacted.", session_id)
+                extracting.note_failure(session_id)
         if time.monotonic() > deadline:
             return True
     return False

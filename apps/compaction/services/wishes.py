@@ -26,8 +26,8 @@ def request(actor: Actor, session_id: str) -> tuple[bool, int]:
     )
     ours = session.compactions.filter(automatic=True)
     if not ours.filter(metadata__last_ordinal=session.last_ordinal).exists():
-        progress.wanted = True
-        progress.save(update_fields=["wanted"])
+        progress.wanted, progress.wanted_to = True, session.last_ordinal
+        progress.save(update_fields=["wanted", "wanted_to"])
     audit.record(
         actor, "compaction.requested", session.id, session_id=session.id, topic_id=session.topic_id
     )
