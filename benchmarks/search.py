@@ -4,6 +4,7 @@ import itertools
 import json
 import random
 import statistics
+import subprocess
 import sys
 import time
 from datetime import UTC, datetime
@@ -11,7 +12,7 @@ from pathlib import Path
 
 from apps.search.english import FUNCTION_WORDS
 from benchmarks.recording import Report, bench, options_parser
-from tests.instance import wait_for
+from tests.instance import RETINUE, wait_for
 
 RECALL, INDEXING, APPENDS_A_SEARCH = 0.75, 4, 60
 PEOPLE, SESSION_SIZE, SEARCHES = 10, 100, 100
@@ -125,7 +126,7 @@ def indexing_rate(instance):
         return instance.query("SELECT coalesce(sum(ordinal), 0) FROM search_progress")[0][0]
 
     wait_for_index(instance)
-    instance.run("reindex").check_returncode()
+    subprocess.run([RETINUE, "reindex"], env=instance.environment, cwd=instance.folder, check=True)
     first, started = wait_for(indexed, "the first batch"), time.monotonic()
     wait_for_index(instance)
     return (indexed() - first) / (time.monotonic() - started)

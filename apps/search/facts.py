@@ -4,7 +4,7 @@ import re
 from enum import IntFlag, auto
 
 from apps.search import analysis
-from apps.search.english import IRREGULAR, TIME_WORDS
+from apps.search.english import IRREGULAR, NUMBER_WORDS, TIME_WORDS
 
 READ_OF_EACH = 1500  # A longer text has every kind somewhere.
 
@@ -17,14 +17,11 @@ class Fact(IntFlag):
 
 
 _ASKED_BY = {
-    Fact.TIME: re.compile(r"^\W*when\b|\bhow long\b|\b(?:what|which) (?:day|date|time|month|year)\b"),
+    Fact.TIME: re.compile(r"^\W*when\b|\b(?:how long|wh(?:at|ich) (?:day|date|time|month|year))\b"),
     Fact.NUMBER: re.compile(r"\bhow (?:many|much|long|old|often|big|far)\b"),
     Fact.NAME: re.compile(r"\b(?:where|who|which|names?|named|called)\b"),
 }
 _TIMES = frozenset(form for word in TIME_WORDS.split() for form in (word, f"{word}s"))
-_NUMBERS = frozenset(
-    "two three four five six seven eight nine ten twice first second third".split()  # noqa: SIM905
-)
 _DIGIT = re.compile(r" \d")
 # A capital inside a sentence, though not after "Hello" or a comma, or anything in quotes.
 _NAME = re.compile(r""" [a-z]+ [A-Z][a-z]|["“`]\w""")
@@ -42,7 +39,7 @@ def stated(text: str) -> Fact:
     words = set(plain.split())
     return Fact(
         Fact.TIME * (not _TIMES.isdisjoint(words))
-        + Fact.NUMBER * bool(_NUMBERS & words or _DIGIT.search(plain))
+        + Fact.NUMBER * bool(words.intersection(NUMBER_WORDS) or _DIGIT.search(plain))
         + Fact.NAME * bool(_NAME.search(text))
         + Fact.DEED * any(map(_is_past, _DOING.findall(plain)))
     )

@@ -1,12 +1,12 @@
 """Keeps the index in step with the record."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Max, Q, QuerySet
 from django.db.models.signals import pre_delete
 from django.dispatch import receiver
 
@@ -22,6 +22,7 @@ BATCH_MESSAGES = 2000
 BYTES_A_MESSAGE = 500
 BATCH_SESSIONS = 100
 BATCH_COMPACTIONS = 20
+BATCH_REMOVED = 500
 
 ADVANCE = """UPDATE search_progress SET ordinal = %s, title_checksum = %s
     WHERE id = %s AND organisation_id = %s"""
@@ -167,7 +168,33 @@ def wait_for_indexer(instance: Compaction | Progress, **_: Any) -> None:
 
 def reset() -> None:
     """Empties the index, and has the worker make it again. Call it after copying a database."""
-    with every_organisation(because="the whole index is made again"), transaction.atomic():
-        Session.with_purging.update(unindexed=True)
-        Progress.objects.all().delete()
-        Entry.objects.all().delete()
+    for _ in emptying():
+        pass
+
+
+def emptying() -> Iterator[None]:
+    """Yields between short transactions, after each of which the index is in order."""
+    because = "the whole index is made again"
+    with every_organisation(because=because):
+        number = Progress.objects.aggregate(last=Max("id"))["last"] or 0
+        Session.objects.filter(progress=None, unindexed=False).update(unindexed=True)
+    while number:
+        with every_organisation(because=because):
+            number = _remove_last_entries(number)
+        yield
+
+
+@transaction.atomic
+def _remove_last_entries(last_number: int) -> int:
+    """Of the sessions numbered up to that. Gives the highest number that may have some left."""
+    remaining = Entry.objects.filter(pk__lt=entries.entry_id(last_number + 1, 0))
+    last_ids = remaining.order_by("-pk").values_list("pk", flat=True)
+    lowest = next(iter(last_ids[BATCH_REMOVED : BATCH_REMOVED + 1]), 0)
+    number, slot = lowest >> entries.SESSION_SHIFT, entries.slot_of(lowest)
+    touched = Progress.objects.filter(pk__range=(number, last_number))
+    Session.with_purging.filter(progress__in=touched).update(unindexed=True)
+    list(touched.select_for_update().values_list("pk"))
+    remaining.filter(pk__gt=lowest).delete()
+    touched.filter(pk__gt=number).delete()
+    touched.filter(ordinal__gt=slot).update(ordinal=slot)
+    return number

@@ -21,7 +21,7 @@ class Match(NamedTuple):
     exactness: int = 0  # 1 with the question's words in their order, 2 if also as they were typed.
     repeated: int = 0  # The mask of the clauses that it has more than once.
     pairs: int = 0  # Words that follow each other in both, function words aside.
-    states: facts.Fact = facts.Fact(0)  # noqa: RUF009
+    states: facts.Fact = facts.Fact(0)
 
 
 class Snippet(NamedTuple):

@@ -11,7 +11,7 @@ from apps.recording.formats.conversation import Role
 MAX_QUERY = 2000
 MAX_LIMIT = 100
 
-ResultKind = Literal["message", "title", "compaction"]
+ResultKind = Literal["message", "title", "topic", "compaction"]
 
 
 def _bound(days_on: int) -> BeforeValidator:

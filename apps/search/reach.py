@@ -1,19 +1,22 @@
 """The sessions that one search may read. Every count and every candidate comes through here."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
 from apps.core.sql import Database
 from apps.recording import access
-from apps.recording.models import Session
+from apps.recording.models import Session, Topic
 from apps.search import backlog, entries, labels, storage
 from apps.search.entries import SESSION_SHIFT, Draft
 from apps.search.payloads import SearchQuery
 from apps.search.retrieval import Lookup
 from apps.tenants.actors import Actor
+from apps.tenants.scope import scoped_organisation
+from apps.tokens import scopes
 
 FEW_SESSIONS = 32  # So few are named in each lookup.
 TAIL_SESSIONS = 500
@@ -29,9 +32,10 @@ class Reached(NamedTuple):
     message_count: int
     last_ordinal: int
     unindexed: bool
+    topic_id: str | None
 
 
-def readable(actor: Actor, bound_to: str | None) -> list[QuerySet[Session]]:
+def _readable(actor: Actor, bound_to: str | None) -> list[QuerySet[Session]]:
     """Outside the trash. A person's are two queries, as each can use an index."""
     own = access.own_sessions(actor).filter(archived_at=None)
     if bound_to:
@@ -41,18 +45,31 @@ def readable(actor: Actor, bound_to: str | None) -> list[QuerySet[Session]]:
     return [own, access.shared_sessions().exclude(owner_id=actor.person_id)]
 
 
-def _reached(sessions: QuerySet[Session]) -> Iterator[Reached]:
-    # Past the ORM's handling of rows, which for a thousand sessions took a third of a search.
-    ordered = sessions.order_by("-updated_at", "-created_at")
-    columns = ordered.values_list("progress__id", *Reached._fields[1:])
-    return map(Reached._make, Database().fetch(*columns.query.sql_with_params()))
+@lru_cache(256)
+def _statements(
+    organisation_id: str | None,
+    actor: Actor,
+    bound_to: str | None,
+    session_id: str | None,
+    topic_id: str | None,
+) -> list[tuple[str, Any]]:
+    """The SQL is remembered, never its answer. Composing it took a fifth of a search."""
+    narrowing = {name: it for name, it in (("pk", session_id), ("topic_id", topic_id)) if it}
+    return [
+        group.filter(**narrowing)
+        .order_by("-updated_at", "-created_at")
+        .values_list("progress__id", *Reached._fields[1:])
+        .query.sql_with_params()
+        for group in _readable(actor, bound_to)
+    ]
 
 
 class Reach:
-    def __init__(self, groups: list[QuerySet[Session]], query: SearchQuery) -> None:
-        named = {"pk": query.session_id, "topic_id": query.topic_id}
-        narrowing = {name: value for name, value in named.items() if value}
-        rows = [row for group in groups for row in _reached(group.filter(**narrowing))]
+    def __init__(self, actor: Actor, bound_to: str | None, query: SearchQuery) -> None:
+        self.actor, self.bound_to = actor, bound_to
+        named = query.session_id, query.topic_id
+        asked = _statements(scoped_organisation(), actor, bound_to, *named)
+        rows = [Reached._make(row) for it in asked for row in Database().fetch(*it)]
         # By number, the latest first. One that the worker has not yet numbered borrows a number.
         self.sessions = {it.number or -place: it for place, it in enumerate(rows, 1)}
         self.recency = {number: place for place, number in enumerate(self.sessions)}
@@ -62,6 +79,7 @@ class Reach:
         self.labels = {labels.role(query.role)} if query.role else set()
         self.labels |= {labels.model(query.model)} if query.model else set()
         self.complete = True
+        self.far_behind: set[str] = set()  # Owners of more than could be read.
         self.tail: list[Draft] = []
 
     def read_tail(self) -> None:
@@ -84,6 +102,8 @@ class Reach:
             and sum(lag.messages for lag in lags) <= TAIL_MESSAGES
             and sum(len(it.text.encode()) for it in messages) < TAIL_BYTES
         )
+        if not self.complete:
+            self.far_behind = {self.sessions[number].owner_id for _, number in waiting}
         last_slot = 2 * entries.FIRST_COMPACTION_SLOT - 1
         drafts = [
             *map(backlog.message_draft, messages),
@@ -94,6 +114,17 @@ class Reach:
             ),
         ]
         self.tail = [draft for draft in drafts if self._in_period(draft.at)]
+
+    def readable_topics(self) -> QuerySet[Topic]:
+        """Of those of its sessions. An agent may not know where the person filed its session."""
+        if self.bound_to:
+            return Topic.objects.none()
+        is_limited = self.actor.party_id and not self.actor.may(scopes.HISTORY)
+        topics = access.given_topics(self.actor) if is_limited else Topic.objects.all()
+        return topics.filter(archived_at=None)
+
+    def latest_by_topic(self) -> dict[str, str]:
+        return {it.topic_id: it.id for it in reversed(self.sessions.values()) if it.topic_id}
 
     def _in_period(self, moment: datetime) -> bool:
         return self.period[0] <= moment < self.period[1]

@@ -1,19 +1,18 @@
 """Answers a search. The index only proposes: every result is read from the record and checked."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
 
 from apps.recording.formats.conversation import UNKNOWN
 from apps.recording.models import Compaction, Session
-from apps.search import backlog, entries, passages, question, retrieval, storage
+from apps.search import backlog, entries, pacing, passages, question, retrieval, storage
 from apps.search.entries import SESSION_SHIFT
 from apps.search.models import Entry
-from apps.search.payloads import ResultKind, SearchQuery
+from apps.search.payloads import SearchQuery
 from apps.search.ranking import Ranking
-from apps.search.reach import Reach, readable
+from apps.search.reach import Reach
+from apps.search.results import Result
 from apps.search.retrieval import Lookup
 from apps.tenants.actors import Actor
 
@@ -25,37 +24,6 @@ MOST_BESIDE = 100
 MOST_LEADING = 3
 
 
-@dataclass
-class Result:
-    kind: ResultKind
-    session_id: str
-    at: datetime
-    text: str
-    weight: float  # Of the clauses that it meets.
-    message_id: str | None = None
-    compaction_id: str | None = None
-    ordinal: int | None = None
-    role: str | None = None
-    base_model: str | None = None
-    session_title: str = ""
-    topic_id: str | None = None
-    excerpt: passages.Snippet = field(default_factory=lambda: passages.Snippet("", []))
-
-    @property
-    def snippet(self) -> str:
-        return self.excerpt.text
-
-    @property
-    def highlights(self) -> list[tuple[int, int]]:
-        return self.excerpt.highlights
-
-    @property
-    def url(self) -> str:
-        place = f"&message={self.message_id}" if self.message_id else ""
-        place = f"&compaction={self.compaction_id}" if self.compaction_id else place
-        return f"/dashboard?session={self.session_id}{place}"
-
-
 class Found(NamedTuple):
     results: list[Result]
     next_cursor: str | None = None
@@ -65,7 +33,7 @@ class Found(NamedTuple):
 def search(actor: Actor, query: SearchQuery, *, bound_to: str | None = None) -> Found:
     """`bound_to` is the session of a session's token. The caller has checked the token's scope."""
     asked = question.parse(query.q)
-    reach = Reach(readable(actor, bound_to), query)
+    reach = Reach(actor, bound_to, query)
     if not (asked.clauses and reach.sessions):
         return Found([])
     start = int(query.cursor or 0)
@@ -75,6 +43,8 @@ def search(actor: Actor, query: SearchQuery, *, bound_to: str | None = None) -> 
         searching = _Search(asked, query, reach)
         found = list(islice(searching.results(), start, end + 1))
         page = searching.dressed(found[: query.limit])
+    if reach.far_behind:
+        pacing.hurry(reach.far_behind)
     return Found(page, str(end) if len(found) > query.limit else None, reach.complete)
 
 
@@ -106,12 +76,14 @@ class _Search:
             if (weight > best and not entry & entries.ASIDE)
             or (weight == everything and _is_title(entry))
         ][:MOST_LEADING]
-        read = self.read_beside(strong)
+        named = self.topics()
+        read = [it for it in named if it.weight == everything] + self.read_beside(strong)
         yield from (it for it in read if it.weight > best)
         yield from first
-        yield from (it for it in read if it.weight <= best and it.kind == "title")
+        yield from (it for it in read if it.weight <= best and it.kind != "compaction")
         yield from messages
-        yield from (it for it in read if it.weight <= best and it.kind != "title")
+        yield from (it for it in read if it.weight <= best and it.kind == "compaction")
+        yield from (it for it in named if it.weight < everything)
         rest = [entry for entry in beside if entry not in strong]
         for start in range(0, len(rest), READ_TOGETHER):
             yield from self.read_beside(rest[start : start + READ_TOGETHER])
@@ -136,7 +108,8 @@ class _Search:
             if (it := stored.get((n, at))) and (match := passages.match(self.asked, it.text)):
                 before = stored.get((n, at - 1)) if (n, at - 1) in earlier else None
                 asked = passages.asked_in(self.asked, before.text) if before else 0
-                result = Result("message", sessions[n].id, it.at, it.text, ranking.weight(match.mask))
+                weight = ranking.weight(match.mask)
+                result = Result("message", sessions[n].id, it.at, it.text, weight)
                 result.message_id, result.ordinal, result.role = it.id, it.ordinal, it.role
                 result.base_model = None if it.model == UNKNOWN else it.model
                 ordered.append((ranking.order(entry, match, asked), result))
@@ -145,7 +118,7 @@ class _Search:
     def beside(self) -> dict[int, float]:
         """Titles and compactions, the best first, with the weight of the clauses in each."""
         kind, ranking, recency = self.query.kind, self.ranking, self.reach.recency
-        if self.query.role or kind == "message":
+        if self.query.role or kind in ("message", "topic"):
             return {}
         lookups = [Lookup(frozenset(map(entries.beside, it.terms))) for it in self.asked.clauses]
         masks: dict[int, int] = {}
@@ -161,13 +134,30 @@ class _Search:
         return {entry: -weight for weight, _, entry in ranked[:MOST_BESIDE]}
 
     def read_beside(self, chosen: list[int]) -> list[Result]:
-        ranking = self.ranking
         found = self.titles([it for it in chosen if _is_title(it)])
-        found += self.compactions([it for it in chosen if not _is_title(it)])
+        return self.weighed(found + self.compactions([it for it in chosen if not _is_title(it)]))
+
+    def weighed(self, found: list[Result]) -> list[Result]:
         for result in found:  # By its best line: a long text has every word somewhere.
             matches = (passages.match(self.asked, line) for line in result.text.splitlines())
-            result.weight = max((ranking.weight(it.mask) for it in matches if it), default=0)
+            result.weight = max((self.ranking.weight(it.mask) for it in matches if it), default=0)
         return sorted((it for it in found if it.weight), key=lambda it: -it.weight)
+
+    def topics(self) -> list[Result]:
+        """They are few, so they need no index. Each leads to its latest session."""
+        query, (since, until) = self.query, self.reach.period
+        if query.role or query.model or query.session_id or query.kind not in (None, "topic"):
+            return []
+        if not (latest := self.reach.latest_by_topic()):
+            return []
+        topics = self.reach.readable_topics().filter(pk__in=latest).order_by("title_key", "pk")
+        return self.weighed(
+            [
+                Result("topic", latest[pk], at, title, 0)
+                for pk, at, title in topics.values_list("pk", "created_at", "title")
+                if since <= at < until
+            ]
+        )
 
     def titles(self, chosen: list[int]) -> list[Result]:
         if not chosen:

@@ -20,7 +20,7 @@ from apps.tenants.models import organisation_key
 from apps.tenants.scope import scoped_organisation
 
 ALWAYS = (datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC))
-SCRUB_PAGES = 500
+SCRUB_PAGES = 200
 
 # Without statistics, or with those of a table that was small a minute ago, the planner may choose
 # to read a whole table. Its guesses at cost would also start the compiler, which takes 100 ms.
@@ -189,6 +189,14 @@ def settle() -> None:
     database = Database()
     if database.postgresql:
         database.fetch("SELECT gin_clean_pending_list('entry_by_keys')", ())
+
+
+def pages_to_scrub() -> int:
+    """About how many pages a scrub rewrites."""
+    database = Database()
+    if database.postgresql:
+        return 0
+    return int(database.fetch("SELECT count(*) FROM search_keys_idx", ())[0][0])
 
 
 def scrub_slice() -> bool:

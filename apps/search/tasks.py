@@ -1,11 +1,15 @@
 import time
 
 from celery import shared_task
+from django.core.cache import cache
 
 from apps.core.sweeps import sweep
 from apps.search import analysis, pacing, storage
 
 WORKER_VOCABULARY = 150_000
+# A scrub rewrites the whole index, so a larger one rests longer.
+REST_SECONDS_A_PAGE, LONGEST_REST = 0.5, 24 * 3600
+_RESTING = "search.scrubbed"
 
 
 @sweep(every_seconds=pacing.ROUND_SECONDS)
@@ -26,5 +30,14 @@ def index_until(end: float) -> None:
 
 @sweep(every_seconds=600)
 def scrub() -> None:
+    if not cache.get(_RESTING):
+        scrub_on(is_first=True)
+
+
+@shared_task
+def scrub_on(*, is_first: bool = False) -> None:
     if storage.scrub_slice():
-        scrub.delay()
+        if is_first:
+            rest = min(REST_SECONDS_A_PAGE * storage.pages_to_scrub(), LONGEST_REST)
+            cache.set(_RESTING, True, rest)
+        scrub_on.delay()

@@ -1,5 +1,6 @@
 import threading
 from datetime import timedelta
+from itertools import islice
 
 import pytest
 from django.core.cache import cache
@@ -8,7 +9,7 @@ from django.utils import timezone
 
 from apps.recording.models import Compaction, Message, Session
 from apps.recording.services import trash
-from apps.search import indexing, pacing, storage, tasks
+from apps.search import indexing, pacing, reach, storage, tasks
 from apps.search.models import Entry, Progress
 from tests.database import tables_holding
 from tests.search.helpers import index_all, record, snippets
@@ -92,6 +93,61 @@ def test_a_reset_index_is_made_again(owner, agent):
     assert (Entry.objects.count(), snippets(owner, "quince")) == (0, ["quince"])
     index_all()
     assert (Entry.objects.count(), snippets(owner, "quince")) == (2, ["quince"])
+
+
+def test_emptying_may_stop_after_any_batch(owner, monkeypatch):
+    monkeypatch.setattr(indexing, "BATCH_REMOVED", 3)
+    for size in (2, 7, 1):
+        owner.new_session().say(*["quince"] * size)
+    index_all()
+    for batches in range(1, 5):
+        for _ in islice(indexing.emptying(), batches):
+            assert len(snippets(owner, "quince")) == 10
+        assert Entry.objects.count() == 13 - 3 * batches
+        index_all()
+        assert Entry.objects.count() == 13
+
+
+def test_past_one_batch_a_deletion_holds_at_once_and_the_sweep_finishes_it(owner, monkeypatch):
+    monkeypatch.setattr(trash, "PURGE_BATCH", 4)
+    large, *trashed = [owner.new_session() for _ in range(3)]
+    large.say(*["quince"] * 5)
+    for agent in trashed:
+        agent.say(*["quince"] * 3)
+        owner.post(f"{agent.admin_path}/archive")
+    index_all()
+    assert owner.delete(large.admin_path).status == 200
+    assert owner.post("/trash/empty")["sessions_deleted"] == 2
+    assert (Message.objects.count(), snippets(owner, "quince")) == (8, [])
+    assert (owner.get(large.admin_path).status, large.say("more").status) == (404, 401)
+    while trash.purge_slice():
+        pass
+    assert Message.objects.count() == Entry.objects.count() == Session.with_purging.count() == 0
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL has vacuum")
+def test_a_scrub_is_followed_by_a_rest(owner, agent, monkeypatch):
+    monkeypatch.setattr(tasks.scrub_on, "delay", tasks.scrub_on)
+    monkeypatch.setattr(tasks, "REST_SECONDS_A_PAGE", 60)
+    agent.say("quince", "medlar", "sloe")
+    index_all()
+    due = []
+    for _ in range(2):
+        Entry.objects.last().delete()
+        tasks.scrub()
+        due.append(storage.scrub_slice())
+    assert due == [False, True]
+
+
+def test_a_search_that_cannot_read_the_backlog_ends_the_yielding(owner, agent, monkeypatch):
+    monkeypatch.setattr(pacing, "RUSH_BATCH", 2)
+    monkeypatch.setattr(reach, "TAIL_MESSAGES", 5)
+    record(agent, ["bulk"] * 10 + ["quince"] + ["bulk"] * 10)
+    pacing.give_way()
+    pacing.index_slice()
+    assert snippets(owner, "quince") == []
+    pacing.index_slice()
+    assert snippets(owner, "quince") == ["quince"]
 
 
 def test_an_idle_sweep_is_one_query(agent, django_assert_num_queries):

@@ -244,6 +244,11 @@ def test_the_brief_holds_what_its_token_finds(owner, agent):
         ("kiln", "kiln and kiln", "kiln and wheel"),
         ("blue glaze recipe", "blue glaze on cups", "glaze on blue cups"),
         ("When is the firing?", "firing on Friday", "firing on a plate"),
+        ("Did Ada fix the kiln?", "[10:42] Ada: the kiln works", "[10:42] Bo: kiln works, Ada"),
+        ("ada kiln", "**Ada Byron**: a kiln works", "**Bo Byron**: kiln works, Ada"),
+        ("How many bowls?", "about twelve or 13 bowls", "about a shelf of bowls"),
+        ("Where is the kiln?", "the kiln is in Leeds", "the kiln is in pieces"),
+        ("kiln", "We repaired the kiln", "We admire the kiln"),
         ("kiln", "My kiln is hot", "A kiln is hot"),
         ("kiln", "The kiln is hot.", "Is the kiln hot?"),
     ],
@@ -261,3 +266,27 @@ def test_an_imported_chat_is_found_at_once(owner):
     ]
     imported(owner, json.dumps({"messages": chat}).encode())
     assert snippets(owner, "kiln", kind="message") == ["Is the kiln cool?"]
+
+
+def test_a_topics_title_is_found_by_those_who_may_read_the_topic(owner, colleague):
+    topic_id = owner.new_topic()
+    owner.patch(f"/topics/{topic_id}", {"title": "Divorce papers"})
+    owner.new_session(topic_id=topic_id).say("old papers")
+    latest = owner.new_session(topic_id=topic_id)
+    latest.say("hello")
+    first, second = search(owner, "divorce paper")["results"]
+    assert (first["kind"], first["snippet"]) == ("topic", "Divorce papers")
+    assert (first["topic_id"], first["session_id"]) == (topic_id, latest.session_id)
+    assert second["kind"] == "message"
+    assert snippets(owner.new_party(topic_ids=[topic_id]), "divorce") == ["Divorce papers"]
+    assert snippets(latest, "divorce") == snippets(colleague, "divorce") == []
+    assert snippets(owner, "divorce", kind="title") == snippets(owner, "divorce", role="user") == []
+    owner.post(f"/topics/{topic_id}/archive")
+    assert snippets(owner, "divorce") == []
+
+
+def test_an_answer_gains_from_what_was_asked_more_than_from_what_was_told(owner):
+    owner.new_session().say("It is late. Which kiln is hot?", "The glaze one")
+    owner.new_session().say("The kiln is hot. Is it late?", "The glaze two")
+    found = snippets(owner, "hot kiln glaze")
+    assert found.index("The glaze one") < found.index("The glaze two")

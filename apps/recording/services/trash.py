@@ -42,7 +42,7 @@ def purge_date(archived_at: datetime | None, organisation: Organisation) -> date
 
 @transaction.atomic
 def delete_session(actor: Actor, session_id: str) -> None:
-    _delete(actor, access_session(actor, session_id, lock=True))
+    _delete_sessions(actor, [access_session(actor, session_id, lock=True)])
 
 
 @transaction.atomic
@@ -54,14 +54,34 @@ def delete_topic(actor: Actor, topic_id: str) -> None:
 @transaction.atomic
 def empty(actor: Actor) -> dict[str, int]:
     # Topics first: that is the order in which moving a session takes its locks.
-    counts = {}
-    for name, own in (("topics", own_topics(actor)), ("sessions", own_sessions(actor))):
-        items = list(own.exclude(archived_at=None).order_by("pk").select_for_update(no_key=True))
-        for item in items:
-            _delete(actor, item)  # type: ignore[arg-type]
-        counts[f"{name}_deleted"] = len(items)
+    topics, sessions = _locked_trash(own_topics(actor)), _locked_trash(own_sessions(actor))
+    for topic in topics:
+        _delete(actor, topic)
+    _delete_sessions(actor, sessions)
+    counts = {"topics_deleted": len(topics), "sessions_deleted": len(sessions)}
     audit.record(actor, "trash.emptied", details=counts)
     return counts
+
+
+def _locked_trash(own: QuerySet[Item]) -> list[Item]:
+    return list(own.exclude(archived_at=None).order_by("pk").select_for_update(no_key=True))
+
+
+def _delete_sessions(actor: Actor, sessions: list[Session]) -> None:
+    """Past one batch the sweep takes over, or on SQLite every other writer would have to wait."""
+    room = PURGE_BATCH
+    for session in sessions:
+        if session.message_count <= room:
+            room -= session.message_count
+            _delete(actor, session)
+        else:
+            _begin_purge(actor, session)
+
+
+def _begin_purge(actor: Actor, session: Session) -> None:
+    _retire(actor, session)
+    # Dated so that it stays due, should the retention be raised half-way.
+    Session.objects.filter(pk=session.pk).update(purging=True, archived_at=LONG_AGO)
 
 
 def _delete(actor: Actor, item: Topic | Session) -> None:
@@ -114,9 +134,7 @@ def _purge_batch(actor: Actor, days: int) -> bool:
     if session is None:
         return False
     if not session.purging:
-        _retire(actor, session)
-        # Dated so that it stays due, should the retention be raised half-way.
-        Session.objects.filter(pk=session.pk).update(purging=True, archived_at=LONG_AGO)
+        _begin_purge(actor, session)
     for table in (Message, Tombstone, BranchMessage):
         batch = table.objects.filter(session=session).values_list("pk", flat=True)[:PURGE_BATCH]
         if table.objects.filter(pk__in=batch).delete()[0] == PURGE_BATCH:
