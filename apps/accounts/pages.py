@@ -21,6 +21,7 @@ from apps.tenants.models import Member, Role
 Ids = ParamSpec("Ids")
 
 LANDINGS = ("/", "/dashboard")
+PEOPLE = (Role.ADMIN, Role.MEMBER)
 
 
 class PersonRequest(HttpRequest):
@@ -62,6 +63,12 @@ def back(request: HttpRequest) -> HttpResponse:
     return go_to(request, _came_from(request))
 
 
+def ask_to_sign_in(request: HttpRequest) -> HttpResponse:
+    is_page = request.method != "POST" and not is_htmx(request)
+    wanted = request.get_full_path() if is_page else _came_from(request)
+    return go_to(request, redirect_to_login(wanted).url)
+
+
 def _require_same_member(request: PersonRequest) -> None:
     """Tabs share one sign-in, so `frame.js` says whose page this was when it was opened."""
     opened_by = request.headers.get("X-Opened-By") or request.POST.get("opened_by")
@@ -74,7 +81,7 @@ def _require_same_member(request: PersonRequest) -> None:
 
 def person_page(*methods: str) -> Callable[[View[Ids]], Callable[..., HttpResponseBase]]:
     """For an admin or a member. The view may let a service's refusal through."""
-    return member_page(*methods, roles=(Role.ADMIN, Role.MEMBER))
+    return member_page(*methods, roles=PEOPLE)
 
 
 def member_page(
@@ -84,9 +91,7 @@ def member_page(
         @wraps(view)
         def guarded(request: Any, *args: Any, **ids: Any) -> HttpResponseBase:
             if not request.user.is_authenticated:
-                is_page = request.method != "POST" and not is_htmx(request)
-                wanted = request.get_full_path() if is_page else _came_from(request)
-                return go_to(request, redirect_to_login(wanted).url)
+                return ask_to_sign_in(request)
             if request.member is None or request.member.role not in roles:
                 if request.member and request.path in LANDINGS:
                     return redirect("portal")

@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apps.recording.formats import streams
+from apps.recording.formats import large
 from apps.recording.formats.exports.chat import Unreadable
 from apps.recording.models import Session
 from apps.transfers.importing import jobs, saving, unpacking
+from apps.transfers.importing.kinds import reading
 from apps.transfers.models import Chunk, Import
 from tests.transfers.importing import chatgpt, form, imported, said, zipped
 
@@ -31,6 +32,7 @@ REFUSED = {
     "a PNG": b"\x89PNG\r\n",
     "binary": bytes(range(256)),
     "It is empty": b" \n",
+    "an empty list": [],
     "no chat format": {"name": "left-pad"},
     "index of a Claude export": {"data_files": []},
     "account details": [{"uuid": "1", "email_address": "a@example.org"}],
@@ -65,7 +67,8 @@ def test_a_zip_of_too_many_names_is_refused_before_they_are_read(owner, monkeypa
 
 
 def test_one_bad_conversation_never_stops_the_rest(owner, monkeypatch):
-    monkeypatch.setattr(streams, "MAX_RECORD", 5000)
+    monkeypatch.setattr(reading, "PARSED_AT_ONCE", 5000)
+    monkeypatch.setattr(large, "MAX_HELD", 5000)
     monkeypatch.setattr(saving, "MAX_MESSAGE_BYTES", 1000)
     bad = {
         "One of its messages": json.dumps(chatgpt(["x" * 2000])),

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from datetime import timedelta
 
 import pytest
@@ -7,9 +8,11 @@ from django.utils import timezone
 
 from apps.inbox import services as inbox
 from apps.recording.models import Message
+from apps.recording.services import portions
 from apps.transfers.importing import chunks, running, saving
+from apps.transfers.importing.kinds import logs
 from apps.transfers.models import Chunk, Import
-from tests.transfers.importing import SAMPLES, chatgpt, form, imported, work, zipped
+from tests.transfers.importing import SAMPLES, chatgpt, form, imported, said, work, zipped
 
 EXPORT = [chatgpt([f"Q{n}", f"A{n}"], id=n, title=f"Chat {n}") for n in range(6)]
 
@@ -25,6 +28,40 @@ def small_slices(monkeypatch):
 
 def let_time_pass():
     Import.objects.update(touched_at=timezone.now() - timedelta(hours=2))
+
+
+class Killed(BaseException):
+    """Nothing handles it, as nothing could handle SIGKILL."""
+
+
+@pytest.mark.parametrize(
+    "name", ["claude-code-session.jsonl", "gemini-myactivity.json", "chatgpt-split-export.zip"]
+)
+def test_a_worker_killed_once_in_every_step_loses_and_repeats_nothing(
+    owner, colleague, monkeypatch, name
+):
+    def outcome(person, report):
+        sessions = [(it["title"], it["added"], said(person, it)) for it in report["sessions"]]
+        return report["status"], report["counts"], sessions
+
+    def killed_every_other_time(job, data):
+        is_killed.append(len(is_killed) % 2 == 0)
+        if is_killed[-1]:
+            raise Killed  # The step's messages are written, and its place is not.
+        return seal(job, data)
+
+    monkeypatch.setattr(logs, "STRETCH_LINES", 5)
+    monkeypatch.setattr(portions, "MAX_TURNS", 3)
+    upload, seal, is_killed = (SAMPLES / name).read_bytes(), chunks.seal, []
+    undisturbed = outcome(colleague, imported(colleague, upload))
+    started = owner.post("/imports", form(upload))
+    monkeypatch.setattr(chunks, "seal", killed_every_other_time)
+    while running.due():
+        with suppress(Killed):
+            work()
+        let_time_pass()
+    assert sum(is_killed) > 1
+    assert outcome(owner, owner.get(f"/imports/{started['id']}")) == undisturbed
 
 
 def test_it_resumes_inside_a_zip_after_a_crash_without_repeats(owner, small_slices, monkeypatch):

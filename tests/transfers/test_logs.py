@@ -2,7 +2,7 @@
 
 import pytest
 
-from apps.recording.services import merging
+from apps.recording.services import portions
 from apps.transfers.importing.kinds import activity, logs
 from tests.transfers.importing import branches, imported, lines, said, zipped
 
@@ -11,7 +11,7 @@ from tests.transfers.importing import branches, imported, lines, said, zipped
 def any_stretch(request, monkeypatch):
     if request.param != "whole":
         monkeypatch.setattr(logs, "STRETCH_LINES", 1.5)
-        monkeypatch.setattr(merging, "MAX_TURNS", 2)
+        monkeypatch.setattr(portions, "MAX_TURNS", 2)
         monkeypatch.setattr(activity, "STRETCH", 2)
         monkeypatch.setattr(activity, "OUTLINED_RECORDS", 1)
 
@@ -102,3 +102,27 @@ def test_gemini_groups_by_link_else_by_gap_in_any_language(owner, any_stretch, p
     ]
     assert [it["added"] for it in report["sessions"]] == [2, 0, 0, 2]
     assert any("guess" in warning for warning in report["warnings"])
+
+
+def test_a_blocked_stretch_ends_its_chat_and_no_other(admin, monkeypatch):
+    monkeypatch.setattr(logs, "STRETCH_LINES", 1.5)
+    monkeypatch.setattr(activity, "STRETCH", 2)
+    hooks = [{"match": "osprey", "action": "block"}]
+    document = {"id": "work.hooks.few", "version": "1.0.0", "persona": "sentinel", "hooks": hooks}
+    admin.post("/constitutions", document)
+    admin.post("/constitutions/work.hooks.few/publish")
+    names = ["Q1", "A1", "osprey", "A2", "Q3", "A3"]
+    roles = ["user", "assistant"] * 3
+    report = imported(admin, lines(*map(code, names, [None, *names], roles)))
+    assert [said(admin, it) for it in report["sessions"]] == [["Q1", "A1"]]
+    (failure,) = report["failures"]
+    assert "none from here on" in failure["reason"]
+
+    prompts = [("a", "before"), ("b", "osprey"), ("b", "b2"), ("b", "b3"), ("c", "after")]
+    records = [
+        {"header": "Gemini", "title": f"Prompted {text}", "url": f"gemini.google.com/app/{chat}"}
+        for chat, text in reversed(prompts)
+    ]
+    report = imported(admin, records)
+    assert [said(admin, it) for it in report["sessions"]] == [["before"], ["after"]]
+    assert len(report["failures"]) == 1

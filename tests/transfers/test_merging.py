@@ -2,7 +2,7 @@
 
 import pytest
 
-from apps.recording.services import merging
+from apps.recording.services import portions
 from apps.recording.services import messages as message_service
 from tests.database import tables_holding
 from tests.transfers.importing import branches, chatgpt, imported, messages, said
@@ -120,7 +120,7 @@ def test_a_chat_twice_in_one_file_is_one_session(owner):
     "export", [lambda *chats: [chatgpt(it, id=it[0]) for it in chats], sharegpt]
 )
 def test_a_long_chat_takes_several_steps_and_one_line_of_the_report(owner, monkeypatch, export):
-    monkeypatch.setattr(merging, "MAX_TURNS", 4)
+    monkeypatch.setattr(portions, "MAX_TURNS", 4)
     texts = [f"turn {n}" for n in range(23)]
     for length, added in ((10, [1, 10, 1]), (23, [0, 13, 0])):
         found = imported(owner, export(["a"], texts[:length], ["z"]))["sessions"]

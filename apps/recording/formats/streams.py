@@ -90,7 +90,8 @@ class Stream:
         if first == b'"':
             self._leave_string()
         elif first in b"[{":
-            self._leave_brackets(start)
+            if not self.skip_if_within(MAX_SKIPPED):
+                raise Unreadable(f"One JSON value in it is larger than {MAX_SKIPPED >> 20} MiB.")
         else:
             window, at = self._at(start)
             self.offset += _end(_SCALAR, window, at) - at
@@ -98,10 +99,10 @@ class Stream:
 
     def value(self) -> bytes:
         """The next JSON value, unparsed. An object's key is one too."""
-        return self._since(self.skip())
+        return self.since(self.skip())
 
-    def line(self) -> bytes:
-        """Only LF ends one: other line breaks occur inside strings."""
+    def skip_line(self) -> int:
+        """As `skip`. Only LF ends a line: other line breaks occur inside strings."""
         start = self.offset
         while self.offset < self.size:
             window, at = self._at(self.offset)
@@ -109,9 +110,9 @@ class Stream:
             self.offset += (end or len(window)) - at
             if end:
                 break
-        return self._since(start)
+        return start
 
-    def _since(self, start: int) -> bytes:
+    def since(self, start: int) -> bytes:
         if self.offset - start > MAX_RECORD:
             raise TooLong
         if self._start <= start and self.offset <= self._start + len(self._window):
@@ -130,8 +131,9 @@ class Stream:
             if self._start + len(window) == self.size:
                 raise CutOff
 
-    def _leave_brackets(self, start: int) -> None:
-        depth = 1
+    def skip_if_within(self, size: int) -> bool:
+        """Moves past the array or object that opens here, unless it is larger."""
+        start, depth = self.offset, 1
         self.offset += 1
         while depth:
             window, at = self._at(self.offset)
@@ -147,8 +149,10 @@ class Stream:
                 raise CutOff
             if depth > MAX_OPEN_BRACKETS:
                 raise Unreadable(jsontext.too_deep().message)
-            if self.offset - start > MAX_SKIPPED:
-                raise Unreadable(f"One JSON value in it is larger than {MAX_SKIPPED >> 20} MiB.")
+            if self.offset - start > size:
+                self.offset = start
+                return False
+        return True
 
 
 def _end(pattern: re.Pattern[bytes], window: bytes, at: int) -> int:
@@ -162,11 +166,15 @@ def over(data: bytes) -> Stream:
 
 def load(raw: bytes, warnings: list[str]) -> Any:
     """As `jsontext.loads`, but most records are spared decoding, which can quadruple them."""
+    return _shallow(load_at_any_depth(raw, warnings), is_small=len(raw) < 4 * WINDOW)
+
+
+def load_at_any_depth(raw: bytes, warnings: list[str]) -> Any:
     if len(raw) > jsontext.MAX_VALUES:
         jsontext.refuse_too_many_values(raw.decode("latin-1"))
     if rb"\u0000" not in raw:
         with suppress(orjson.JSONDecodeError):
-            return _shallow(orjson.loads(raw), is_small=len(raw) < 4 * WINDOW)
+            return orjson.loads(raw)
     return jsontext.loads(decode(raw, warnings), warnings)
 
 

@@ -13,6 +13,7 @@ from apps.recording.access import OpenSession, access_session
 from apps.recording.formats.conversation import Turn
 from apps.recording.formats.exports.chat import Branch
 from apps.recording.models import BranchMessage, Message
+from apps.recording.services import portions
 from apps.recording.services.cleaning import Cleaner, Fingerprints
 from apps.tenants.actors import Actor
 
@@ -61,23 +62,26 @@ def store(actor: Actor, session: OpenSession, branches: Sequence[Branch]) -> Non
 
 def store_for_each(actor: Actor, given: Sequence[tuple[OpenSession, Sequence[Branch]]]) -> None:
     rows = []
+    turns = [turn for _, branches in given for branch in branches for turn in branch.turns]
     for session, branches in given:
         rows += _drafts(actor, session, branches)
         record(actor, session, "branch.stored", sum(len(it.turns) for it in branches))
-    BranchMessage.objects.bulk_create(
-        rows,
-        batch_size=500,
-        update_conflicts=True,
-        unique_fields=["session", "source_key"],
-        update_fields=["branch", "follows", "position"],
-    )
+    for portion in portions.slices(turns):
+        BranchMessage.objects.bulk_create(
+            rows[portion],
+            batch_size=500,
+            update_conflicts=True,
+            unique_fields=["session", "source_key"],
+            update_fields=["branch", "follows", "position"],
+        )
 
 
 def _drafts(actor: Actor, session: OpenSession, branches: Sequence[Branch]) -> list[BranchMessage]:
     cleaner, keyed = Cleaner(session), Fingerprints(actor, session.id)
     rows = []
     for follows, turns in branches:
-        cleaner.turns(turns)
+        for portion in portions.slices(turns):
+            cleaner.turns(turns[portion])
         branch = f"br_{keyed.of('branch', turns[0].source_id) % 2**64:016x}"
         rows += [
             BranchMessage(

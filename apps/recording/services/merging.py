@@ -4,7 +4,6 @@ What is stored wins over the file: an edited message keeps its text, in whicheve
 ends up, and a deleted one stays away.
 """
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
@@ -14,14 +13,10 @@ from apps.recording.access import OpenSession
 from apps.recording.formats.conversation import Turn
 from apps.recording.formats.exports.chat import Branch, Chat
 from apps.recording.models import BranchMessage, Message, Session, Tombstone
-from apps.recording.services import branches, messages
+from apps.recording.services import branches, messages, portions
 from apps.recording.services.cleaning import Fingerprints
 from apps.recording.services.ingest import make_room
 from apps.tenants.actors import Actor
-
-# One transaction stores no more, so that other writers soon get their turn.
-MAX_TURNS = 2000
-MAX_CHARACTERS = 4_000_000
 
 
 class Merged(NamedTuple):
@@ -30,16 +25,6 @@ class Merged(NamedTuple):
     set_aside: int = 0  # Messages that are new to the other branches.
     is_whole: bool = True  # If not, merge again.
     is_outdated: bool = False
-
-
-def portion(turns: Sequence[Turn]) -> int:
-    """How many of them one transaction takes."""
-    characters = 0
-    for count, turn in enumerate(turns[:MAX_TURNS], 1):
-        characters += len(turn.content)
-        if characters > MAX_CHARACTERS:
-            return count
-    return min(len(turns), MAX_TURNS)
 
 
 def merge(
@@ -86,7 +71,7 @@ class _Merge:
         places = alignment.places(pairs, len(self.active))
         arrivals = {at: before for at, before in places.items() if self.active[at] not in stay_out}
         set_aside = self.set_aside(self.leaving(pairs, arrivals))
-        count = portion([chat.turns[at] for at in arrivals]) if in_portions else None
+        count = portions.first([chat.turns[at] for at in arrivals]) if in_portions else None
         taken = list(arrivals)[:count]
         if taken:
             self.add({at: arrivals[at] for at in taken})

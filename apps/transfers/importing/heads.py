@@ -3,14 +3,18 @@
 import codecs
 import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from pathlib import PurePosixPath
 
 from apps.core.errors import Refusal
 from apps.recording.formats import streams
 
 HEAD_BYTES = 256 * 1024
+MAX_BLOCKS = 128  # Of that size.
+LONG = 2000
 RECORDS_LOOKED_AT = 50
 KEYS_LOOKED_AT = 100
 GZIP = "a gzip or tar archive. Unpack it, or ask for the export as a zip"
@@ -50,6 +54,20 @@ NOT_CHATS = {
 # An export that was copied from a chat or an editor may start with a code fence or a comment.
 _BEFORE_AN_EXPORT = re.compile(r"\s*+(?:(?://|```)[^\n\ufffd]*+\s++)++(?=[\[{])")
 _EXPORT_KEY = re.compile(r'"(?:mapping|chat_messages|history|conversations|header|uuid|payload)":')
+_JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?[\s\[]*+\{\s*+"')
+_STRING = re.compile(rb'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+("?)')
+
+
+def start_of(blocks: Iterator[bytes]) -> bytes:
+    """JSON's long strings are emptied, or one pasted picture would hide all that follows it."""
+    start = next(blocks, b"")
+    if _JSON_START.match(start):
+        for block in islice(blocks, MAX_BLOCKS):
+            start = _STRING.sub(lambda it: b'"' + it[1] if len(it[0]) > LONG else it[0], start)
+            if len(start) > HEAD_BYTES // 2:
+                break
+            start += block
+    return start
 
 
 class Head:
@@ -136,6 +154,8 @@ class Head:
             return known
         if "".join(self.text[:2000].split()).startswith("[" * 65):
             return "JSON that is nested too deeply"
+        if "".join(self.text.split()) == "[]":
+            return "an empty list"
         if self.is_json:
             return "JSON, but in no chat format that is known here"
         return "a table" if self.suffix in (".csv", ".tsv") else "text without speaker labels"

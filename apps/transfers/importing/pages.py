@@ -5,6 +5,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from apps.accounts.pages import PersonRequest, go_to, person_page
+from apps.accounts.uploads import takes_a_file_of
 from apps.core import markdown
 from apps.core.errors import Invalid
 from apps.core.payloads import validate
@@ -33,6 +34,7 @@ def index(request: PersonRequest) -> HttpResponse:
     return render(request, "imports/index.html", facts)
 
 
+@takes_a_file_of(jobs.MAX_UPLOAD)
 @person_page("POST")
 def upload(request: PersonRequest) -> HttpResponse:
     file = request.FILES.get("file")

@@ -11,10 +11,10 @@ from django.core.files.uploadhandler import TemporaryFileUploadHandler
 from django.http import HttpRequest
 from django.http.multipartparser import MultiPartParser, MultiPartParserError
 
+from apps.accounts.uploads import FORM_BYTES
 from apps.core.errors import Invalid, Unavailable
 from apps.transfers.importing import jobs
 
-FORM_BYTES = 64 * 1024  # What a form adds to its file.
 WAIT_SECONDS = 20
 HOW = "Send multipart/form-data with one `file`, as `curl -F file=@export.zip` does."
 

@@ -17,7 +17,7 @@ from apps.recording.access import OpenSession, access_session
 from apps.recording.formats.exports.chat import Branch, Chat, Unreadable
 from apps.recording.models import Session, Topic, TopicBinding
 from apps.recording.payloads import MAX_CONTENT, MAX_SESSION_TITLE
-from apps.recording.services import branches, changes, merging, messages, titles
+from apps.recording.services import branches, changes, merging, messages, portions, titles
 from apps.recording.services.cleaning import MAX_NAME, Cleaner
 from apps.recording.services.merging import Merged
 from apps.transfers.importing import jobs, notes
@@ -28,10 +28,12 @@ from apps.transfers.models import Entry, Origin, Outcome
 TITLE_FROM_TEXT = 60
 MAX_MESSAGE_BYTES = 16 * 1024 * 1024  # As Python holds it: storing it takes several copies.
 MAX_CHATS = 100
-STEP_BYTES = merging.MAX_CHARACTERS // 2
+STEP_BYTES = portions.MAX_BYTES // 2
 LETTERS = str.maketrans("-0123456789", "klmnopqrstu")
 REDACTED = "Secrets, or text that a constitution names, were replaced with <REDACTED>."
 OUTDATED = "Some chats are older in this file than they are here, and were left as they are."
+EMPTY = "It has no messages."
+KEPT_SO_FAR = "Its earlier turns were imported, but none from here on."
 
 logger = logging.getLogger(__name__)
 
@@ -54,12 +56,13 @@ class Arrival:
     is_titled: bool
     is_same: bool = False  # As when it was last imported.
     is_new: bool = False
+    is_clean: bool = False
 
 
 class Batch:
     """`read` and `fail` need no lock. `save` commits the step.
 
-    Only the last chat of a batch may take several steps. `state["open"]` then holds its session
+    Only the last chat of a batch may take several transactions. `state["open"]` then holds its session
     and its line of the report.
     """
 
@@ -68,6 +71,7 @@ class Batch:
         self.digests = Digests(work.job)
         self.items: list[Arrival | Problem] = []
         self.turns = 0
+        self.is_refused = False  # The item that was stored last.
         self.new_branches: list[tuple[OpenSession, list[Branch]]] = []
         self.open: tuple[str, int] | None = work.state.get("open")
         topics = Topic.objects.filter(pk=self.job.topic_id, archived_at=None)
@@ -77,7 +81,7 @@ class Batch:
         self.subject = policy.Subject(self.job.owner_id, *rules)
 
     def has_room(self, bytes_read: int) -> bool:
-        is_small = self.turns < merging.MAX_TURNS // 2 and bytes_read < STEP_BYTES
+        is_small = self.turns < portions.MAX_TURNS // 2 and bytes_read < STEP_BYTES
         return not self.items or (is_small and len(self.items) < MAX_CHATS and not self.open)
 
     def fail(self, place: str, reason: str) -> None:
@@ -102,7 +106,7 @@ class Batch:
         self.work.warn(*chat.warnings)
         notes.collect(self.work, chat.notes, chat.created_at)
         if chat.is_empty and self.open is None:
-            self.skip(place, "It has no messages.")
+            self.skip(place, EMPTY)
             return
         _make_storable(chat)
         said = (turn.content for turn in chat.turns if turn.role == "user")
@@ -116,28 +120,48 @@ class Batch:
         *,
         is_last: bool,
         again: Callable[[], None],
-        goes_on: bool = False,
+        drop_rest: Callable[[], None] | None = None,
         done: float | None = None,
     ) -> None:
-        """Calls `again` if the last chat was too long for one step, and must be read once more.
+        """A long last chat takes several transactions. Each but the final one calls `again`, to
+        go back to that chat's start, which is where a worker would have to resume.
 
-        With `goes_on`, the next step brings more of the same chat.
+        With `drop_rest`, the next step brings more of that chat. It is called if the chat is
+        refused, since going on would leave a hole in the session.
         """
+        last = self.items[-1] if self.items else None
+        if drop_rest and isinstance(last, Problem) and last.reason == EMPTY:
+            self.items.pop()  # So far.
+            drop_rest = None
         arrivals = [item for item in self.items if isinstance(item, Arrival)]
         known = Known(self.job, [arrival.identity for arrival in arrivals])
-        plans = [self._plan(item, known) for item in self.items]
-        with self.work.commit(is_last=is_last, done=done):
-            new = list({it.pk: it for _, it in plans if it and it._state.adding}.values())
-            Session.objects.bulk_create(origin.session for origin in new)
-            is_whole = all([self._store(*plan) for plan in plans])  # noqa: C419
-            self._store_branches()
-            Origin.objects.bulk_create(new)
-            self.work.state["is_repeat"] = not is_whole
-            if not is_whole:
-                again()
-                self.work.is_last = False
-            elif not goes_on:
-                self.work.state.pop("open", None)
+        work = self.work
+        offset, ahead = work.stream.offset, dict(work.state)
+        while True:
+            plans = [self._plan(item, known) for item in self.items]
+            with work.commit(is_last=is_last, done=done):
+                is_whole = self._store_all(plans)
+                work.state["is_repeat"] = not is_whole
+                if not is_whole:
+                    again()
+                    work.is_last = False
+                elif drop_rest is None or self.is_refused:
+                    work.state.pop("open", None)
+                    if drop_rest:
+                        drop_rest()
+            if is_whole:
+                return
+            self.items, self.open = self.items[-1:], work.state["open"]
+            work.state.update(ahead, open=self.open, is_repeat=True)
+            work.stream.offset = offset
+
+    def _store_all(self, plans: list[tuple[Arrival | Problem, Origin | None]]) -> bool:
+        new = list({it.pk: it for _, it in plans if it and it._state.adding}.values())
+        Session.objects.bulk_create(origin.session for origin in new)
+        is_whole = all([self._store(*plan) for plan in plans])  # noqa: C419
+        self._store_branches()
+        Origin.objects.bulk_create(new)
+        return is_whole
 
     def _plan(
         self, item: Arrival | Problem, known: Known
@@ -156,15 +180,15 @@ class Batch:
             reason = "Its session is in the trash. Restore or delete that, and import again."
             return Problem(Outcome.SKIPPED, item.place, reason, session=session), None
         item.is_same = bool(origin and origin.shape == item.identity.shape)
-        if not item.is_same and (problem := self._clean(item, session)):
+        if not (item.is_same or item.is_clean) and (problem := self._clean(item, session)):
             return problem, None
+        item.is_clean, item.is_new = True, origin is None
         if origin is None:
             session.title, session.title_key = item.title, item.title.casefold()
             origin = Origin(organisation_id=session.organisation_id, session=session)
             origin.title_key, origin.imported_until = self.digests.of(item.title), 0
             _note(origin, item.identity)
             known.add(origin)
-            item.is_new = True
         origin.last_job = self.job.id
         return item, origin
 
@@ -190,10 +214,8 @@ class Batch:
             cleaner = Cleaner(self._opened(session))
             limit = MAX_SESSION_TITLE if item.is_titled else TITLE_FROM_TEXT
             title = titles.cut(cleaner.text(item.title), limit)
-            while turns:  # Cleaning makes a copy of all that it is given.
-                count = merging.portion(turns)
-                cleaner.turns(turns[:count])
-                del turns[:count]
+            for portion in portions.slices(turns):
+                cleaner.turns(turns[portion])
         except Refusal as refusal:
             title = title if item.is_titled else ""
             return Problem(Outcome.FAILED, item.place, jobs.explained(refusal), title)
@@ -207,7 +229,10 @@ class Batch:
 
     def _store(self, item: Arrival | Problem, origin: Origin | None) -> bool:
         """Says whether all of it is stored."""
+        self.is_refused = isinstance(item, Problem)
         if isinstance(item, Problem):
+            if self.open and item.outcome == Outcome.FAILED:
+                item.reason = f"{item.reason} {KEPT_SO_FAR}"
             self.work.report(**vars(item))
             return True
         assert origin
@@ -232,7 +257,7 @@ class Batch:
     def _create(self, item: Arrival, origin: Origin) -> Merged:
         chat, session = item.chat, self._opened(origin.session)
         changes.record(self.actor, origin.session, "created")
-        count = merging.portion(chat.turns) if item is self.items[-1] else len(chat.turns)
+        count = portions.first(chat.turns) if item is self.items[-1] else len(chat.turns)
         if count:
             messages.append(self.actor, session, chat.turns[:count])
         if chat.branches:

@@ -14,7 +14,7 @@ from typing import IO, NamedTuple, cast
 from apps.core.text import clean, single_line
 from apps.recording.formats.exports.chat import Unreadable
 from apps.transfers.importing import kinds
-from apps.transfers.importing.heads import HEAD_BYTES, TAKEOUT_PAGE, Head
+from apps.transfers.importing.heads import HEAD_BYTES, TAKEOUT_PAGE, Head, start_of
 from apps.transfers.importing.work import Kind
 
 MAX_UNPACKED = 16 * 1024**3
@@ -31,7 +31,7 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, Overfl
 _OUTSIDE = re.compile(r"^[/\\]|^[A-Za-z]:|(?:^|[/\\])\.\.(?:[/\\]|$)")
 _PART = re.compile(r"(?:^|/)conversations[-\d]*\.json$", re.IGNORECASE)
 _ATTACHED = re.compile(r"(?:^|/)file[-_][A-Za-z0-9]{16,}[^/]*(?:/|$)")  # As ChatGPT names them.
-_LITTER = re.compile(r"(?:^|/)(?:__MACOSX/|\._|\.DS_Store$|shared_conversations\.json$)|/$")
+_LITTER = re.compile(r"(?i)(?:^|/)(?:__MACOSX/|\._|\.DS_Store$|shared_conversations\.json$)|/$")
 
 
 class Member(NamedTuple):
@@ -130,7 +130,7 @@ class _Search:
             return cast(IO[bytes], _Guarded(file))  # Closing it leaves the upload open.
 
         file.seek(0)
-        if _is_zip(start := file.read(HEAD_BYTES)):
+        if _is_zip(start := _start(file)):
             self.archive(file, "")
         else:
             self.look_at(Member(name, from_start), start)
@@ -181,7 +181,7 @@ class _Search:
                 self.others.append((member.name, "a picture, a recording or a PDF document"))
                 continue
             with member.open() as opened:
-                start = opened.read(HEAD_BYTES)
+                start = _start(opened)
             if not _is_zip(start):
                 self.look_at(member, start, is_alone=False)
             elif folder or not member.name.lower().endswith(".zip"):
@@ -225,6 +225,10 @@ class _Search:
                     "Unpack it, and import its files.",
                 )
         return [info for info in infos if not _LITTER.search(info.filename)]
+
+
+def _start(file: IO[bytes]) -> bytes:
+    return start_of(iter(partial(file.read, HEAD_BYTES), b""))
 
 
 def _folder(found: Found) -> str:

@@ -11,6 +11,8 @@ from apps.recording.formats.exports.chat import Chat, Record, Unreadable
 def _message_array(record: Record) -> Chat:
     if not any(isinstance(record.get(key), list) for key in ("messages", "input", "output")):
         raise Unreadable("It is not a conversation: it has no list of messages.")
+    if {"models", "title", "messages"} <= record.keys():  # Its oldest chats have no `history`.
+        return openwebui.read(record)
     chat = Chat()
     if any(map(record.get, ("messages", "input", "output"))):
         arrays.read(record, chat)
@@ -28,6 +30,7 @@ READERS: dict[str, Callable[[Record], Chat]] = {
     "conversations": sharegpt.read,
     "messages": _message_array,
     "input": _message_array,
+    "output": _message_array,
 }
 
 

@@ -25,9 +25,10 @@ INJECTED = (
     *("<environment_context>", "<user_instructions>", "<turn_aborted>", "# AGENTS.md instructions"),
     *("<user_shell_command>", "<subagent_notification>", "<skill>", "<user_action>"),
 )
-MAX_UNMIRRORED = 50
+MAX_RECENT = 50
 
 _IMAGE_TAG = re.compile(r"</?image(?: name=[^<>]*+)?>")
+_MEMORY_CITATION = "\n<oai-mem-citation>"  # It ends an answer. Codex does not show it.
 
 
 def starts_a_stretch(record: Record) -> bool:
@@ -47,7 +48,11 @@ def read(lines: Iterable[Record], carried: Record | None = None) -> Chat:
             carried["model"] = string(payload.get("model"))
         elif kind in ("response_item", "event_msg"):
             turns = _item(payload, chat) if kind == "response_item" else _event(payload)
-            if turns := [it for it in turns if not _is_mirror(it, kind, carried)]:
+            for answer in (it for it in turns if it.role == "assistant"):
+                if answer.content.endswith("</oai-mem-citation>"):
+                    answer.content = answer.content.rsplit(_MEMORY_CITATION, 1)[0]
+            side = kind if kind == "response_item" else parts.type_of(payload)
+            if turns := [it for it in turns if not _is_mirror(it, side, carried)]:
                 stamp = string(line.get("timestamp"))[:40]
                 facts = (carried.get("provider") or "openai", carried.get("model"))
                 time = arrays.original_time(stamp)
@@ -91,15 +96,15 @@ def _event(payload: Record) -> list[Turn]:
 
 
 def _is_mirror(turn: Turn, side: str, carried: Record) -> bool:
-    """A turn's copy comes from the other side, before the other speaker's next turn."""
+    """A turn's copies come in other kinds of line, before the other speaker's next turn."""
     if turn.role not in VISIBLE_ROLES or not turn.content:
         return False
     digest = blake2s("".join(turn.content.split()).encode(), digest_size=8).hexdigest()
-    waiting = carried.get("unmirrored", [])
-    twin = ["event_msg" if side == "response_item" else "response_item", turn.role, digest]
-    if twin in waiting:
-        waiting.remove(twin)
-        return True
-    same_speaker = [entry for entry in waiting[-MAX_UNMIRRORED:] if entry[1] == turn.role]
-    carried["unmirrored"] = [*same_speaker, [side, turn.role, digest]]
+    waiting = carried.get("recent", [])
+    for sides, role, said in waiting:
+        if (role, said) == (turn.role, digest) and side not in sides:
+            sides.append(side)
+            return True
+    same_speaker = [entry for entry in waiting[-MAX_RECENT:] if entry[1] == turn.role]
+    carried["recent"] = [*same_speaker, [[side], turn.role, digest]]
     return False

@@ -8,7 +8,7 @@ from apps.recording.formats.exports.chat import Chat, Unreadable
 from apps.transfers.importing import jobs
 from apps.transfers.importing.heads import Head
 from apps.transfers.importing.kinds.reading import Raw, Records
-from apps.transfers.importing.saving import Batch
+from apps.transfers.importing.saving import STEP_BYTES, Batch
 from apps.transfers.importing.work import Kind, Work
 
 OUTLINED_BYTES = 8 * 1024 * 1024
@@ -59,20 +59,33 @@ def _read_groups(work: Work, records: Records) -> None:
     rest: list[int] = []
     while waiting and not rest and batch.has_room(size):
         chat_id, places = group = waiting.pop()
-        rest = places[STRETCH:]
         place = f"{work.file.name}, conversation {state['total'] - len(waiting)}"
-        raws = [records.at(start, 0) for start in places[:STRETCH]]
-        size += sum(len(raw.data or b"") for raw in raws)
+        raws = _stretch(records, places)
+        rest = places[len(raws) :]
+        size += sum(raw.size for raw in raws)
         batch.read(place, partial(_chat, work, raws, chat_id))
     depth = len(waiting)
     if rest:
         waiting.append([chat_id, rest])
 
     def again() -> None:
-        waiting[depth:] = [group]
+        state["groups"] = [*waiting[:depth], group]
+
+    def drop_rest() -> None:
+        del waiting[depth:]
 
     done = 1 - 0.9 * len(waiting) / (state["total"] or 1)
-    batch.save(is_last=not waiting, again=again, goes_on=bool(rest), done=done)
+    batch.save(is_last=not waiting, again=again, drop_rest=drop_rest if rest else None, done=done)
+
+
+def _stretch(records: Records, places: list[int]) -> list[Raw]:
+    raws, size = [], 0
+    for start in places[:STRETCH]:
+        raws.append(records.at(start, 0))
+        size += raws[-1].size
+        if size > STEP_BYTES:
+            break
+    return raws
 
 
 def _chat(work: Work, raws: list[Raw], chat_id: str) -> Chat:

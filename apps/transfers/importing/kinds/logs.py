@@ -47,7 +47,11 @@ def _read_stretch(reader: ModuleType, work: Work) -> None:
         work.stream.offset = start
         work.state.update({name: before[name] for name in ("number", "is_array", "carried")})
 
-    batch.save(is_last=records.are_over, again=again, goes_on=True)
+    def drop_rest() -> None:
+        work.is_last = True
+
+    is_last = records.are_over
+    batch.save(is_last=is_last, again=again, drop_rest=None if is_last else drop_rest)
 
 
 CLAUDE_CODE: Kind = Kind(

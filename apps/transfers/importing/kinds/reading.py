@@ -3,22 +3,27 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from apps.recording.formats import streams
-from apps.transfers.importing.heads import HEAD_BYTES, Head
+from apps.recording.formats import large, streams
+from apps.transfers.importing.heads import HEAD_BYTES, Head, start_of
 from apps.transfers.importing.work import Work
+
+PARSED_AT_ONCE = 8 * 1024 * 1024
 
 
 class Raw(NamedTuple):
     number: int
     start: int
-    data: bytes | None  # None if it is too long.
+    size: int
+    data: bytes | None  # None if it is large.
     is_in_array: bool
 
     def load(self, work: Work) -> Any:
-        if self.data is None:
-            raise streams.TooLong
         warnings: list[str] = []
-        value = streams.load(self.data, warnings)
+        if self.data is None:
+            stream = streams.Stream(work.stream.read, self.start + self.size, self.start)
+            value = large.load(stream, warnings)
+        else:
+            value = streams.load(self.data, warnings)
         work.warn(*warnings)
         return value
 
@@ -29,7 +34,9 @@ class Records:
     def __init__(self, work: Work) -> None:
         self.stream, self.state = work.stream, work.state
         if "number" not in self.state:
-            head = Head(work.file.name, self.stream.read(0, min(HEAD_BYTES, self.stream.size)))
+            read, size = self.stream.read, self.stream.size
+            blocks = (read(at, min(at + HEAD_BYTES, size)) for at in range(0, size, HEAD_BYTES))
+            head = Head(work.file.name, start_of(blocks))
             self.stream.offset = head.skipped
             is_array = head.is_array and self.stream.take(b"[")
             self.state.update(number=0, is_lines=head.is_lines, is_array=is_array)
@@ -48,12 +55,11 @@ class Records:
 
     def at(self, start: int, number: int) -> Raw:
         self.stream.offset = start
-        try:
-            data = self.stream.line() if self.state["is_lines"] else self.stream.value()
-        except streams.TooLong:
-            data = None
+        start = self.stream.skip_line() if self.state["is_lines"] else self.stream.skip()
+        size = self.stream.offset - start
+        data = self.stream.since(start) if size <= PARSED_AT_ONCE else None
         self.state["number"] = number
-        return Raw(number, start, data, self.state["is_array"])
+        return Raw(number, start, size, data, self.state["is_array"])
 
     def back_to(self, raw: Raw) -> None:
         self.stream.offset = raw.start

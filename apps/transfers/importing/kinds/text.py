@@ -1,5 +1,7 @@
 """Files that are one conversation, read as a paste of their text would be."""
 
+import re
+
 from apps.core.text import decode
 from apps.recording import formats
 from apps.recording.formats import chatml, labels
@@ -11,6 +13,8 @@ from apps.transfers.importing.work import Kind, Work
 
 PROSE = ("", ".txt", ".text", ".md", ".markdown", ".chatml")
 
+_EMOJI = re.compile(rb"[\xf0-\xf4]|\\u[dD][89abAB]")
+
 
 def _read_whole(work: Work) -> None:
     batch = Batch(work)
@@ -19,15 +23,22 @@ def _read_whole(work: Work) -> None:
 
 
 def _chat(work: Work) -> Chat:
-    if work.file.size > MAX_RECORD:
-        raise Unreadable(
-            f"It is one conversation of more than {MAX_RECORD >> 20} MiB.", "Split it."
-        )
     warnings: list[str] = []
-    read = formats.parse(decode(work.stream.read(0, work.file.size), warnings))
+    read = formats.parse(decode(_whole(work), warnings))
     if read.compactions:
         warnings.append("A compaction was left out. Paste it into the session to keep it.")
     return Chat(turns=read.turns, title=read.title, warnings=warnings + read.warnings)
+
+
+def _whole(work: Work) -> bytes:
+    if work.file.size <= MAX_RECORD:
+        data = work.stream.read(0, work.file.size)
+        # The widest character decides how many bytes Python takes for each.
+        width = 4 if _EMOJI.search(data) else 1 if data.isascii() else 2
+        if width * len(data) <= MAX_RECORD:
+            return data
+    limits = f"{MAX_RECORD >> 20} MiB (half that beyond ASCII, and a quarter with emoji)"
+    raise Unreadable(f"It is one conversation of more than {limits}.", "Split it.")
 
 
 def _is_message_array(head: Head) -> bool:

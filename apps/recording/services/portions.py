@@ -1,0 +1,29 @@
+"""How much of a long chat is handled at once: other writers wait, and storing makes copies."""
+
+from collections.abc import Iterator, Sequence
+from sys import getsizeof
+
+from apps.core import jsontext
+from apps.recording.formats.conversation import Turn
+
+MAX_TURNS = 2000
+MAX_BYTES = 4_000_000
+
+
+def first(turns: Sequence[Turn]) -> int:
+    """How many of them make the first portion."""
+    size = 0
+    for count, turn in enumerate(turns[:MAX_TURNS], 1):
+        size += getsizeof(turn.content)
+        if turn.metadata:
+            size += len(jsontext.dumps(turn.metadata))
+        if size > MAX_BYTES:
+            return count
+    return min(len(turns), MAX_TURNS)
+
+
+def slices(turns: Sequence[Turn]) -> Iterator[slice]:
+    start = 0
+    while count := first(turns[start : start + MAX_TURNS]):
+        yield slice(start, start + count)
+        start += count
