@@ -148,7 +148,7 @@ SAY_Q_AND_A = {
     "A page in Chinese": "您说：\nQ\nChatGPT 说：\nA",
     "A page in French": "Vous avez dit :\nQ\nChatGPT a dit :\nA",
     "A page without its first label": "Q\n##### ChatGPT said:\nA",
-    "Markdown, below a link": "[Source](https://example.org)\n\n## Prompt:\nQ\n---\n## Response:\nA",
+    "Markdown, below a link": "[Link](https://example.org)\n\n## Prompt:\nQ\n---\n## Response:\nA",
     "Markdown, bold": "**User**: Q\n\n**AI:** A",
 }
 

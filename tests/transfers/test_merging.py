@@ -2,8 +2,8 @@
 
 import pytest
 
-from apps.recording.services import portions
 from apps.recording.services import messages as message_service
+from apps.recording.services import portions
 from tests.database import tables_holding
 from tests.transfers.importing import branches, chatgpt, imported, messages, said
 

@@ -64,7 +64,7 @@ def start_of(blocks: Iterator[bytes]) -> bytes:
     if _JSON_START.match(start):
         for block in islice(blocks, MAX_BLOCKS):
             start = _STRING.sub(lambda it: b'"' + it[1] if len(it[0]) > LONG else it[0], start)
-            if len(start) > HEAD_BYTES // 2:
+            if len(start) > HEAD_BYTES // 8:
                 break
             start += block
     return start

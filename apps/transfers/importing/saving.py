@@ -62,8 +62,8 @@ class Arrival:
 class Batch:
     """`read` and `fail` need no lock. `save` commits the step.
 
-    Only the last chat of a batch may take several transactions. `state["open"]` then holds its session
-    and its line of the report.
+    Only the last chat of a batch may take several transactions. `state["open"]` then holds its
+    session and its line of the report.
     """
 
     def __init__(self, work: Work) -> None:
