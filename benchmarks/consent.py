@@ -9,19 +9,26 @@ PEOPLE = 64
 FIELDS = ["noise_mode", "session_length", "struggle_areas", "best_times", "health_considerations"]
 POLICY = {"platform": {"forbidden": ["team"], "requires_consent": ["health_considerations"]}}
 # Run by the server's own Python: no API makes a token for someone else.
-ADD_PEOPLE = f"""
+ADD_PEOPLE = """
 from apps.accounts import members
 from apps.tenants.actors import Actor
 from apps.tenants.scope import scope
 from apps.tokens.services import mint_personal
-organisation = members.ensure_organisation("{{slug}}")
+organisation = members.ensure_organisation("{slug}")
 with scope(organisation.id):
-    for n in range({PEOPLE}):
+    for n in range({people}):
         email = "person%d@example.org" % n
         member = members.ensure_member(Actor.operator(organisation.id), email, "member")
         minted = mint_personal(Actor.person(member), name="", granted=["all"], expires_in="never")
         print(member.id, minted.secret)
 """
+
+
+def add_people(instance, slug, count):
+    """Gives each one's id and personal token."""
+    added = instance.run("shell", "--no-imports", "-c", ADD_PEOPLE.format(slug=slug, people=count))
+    added.check_returncode()
+    return [line.split() for line in added.stdout.splitlines()]
 
 
 def profile():
@@ -51,9 +58,8 @@ def disclosures(running):
         party_id = admin.post("/parties", json={"name": "Lessons", "kind": "platform"}).json()["id"]
         token = admin.post(f"/parties/{party_id}/tokens", json={}).json()["access_token"]
         slug = admin.get("/me").json()["organisation"]
-    added = instance.run("shell", "--no-imports", "-c", ADD_PEOPLE.format(slug=slug))
     requests = []
-    for person_id, secret in map(str.split, added.stdout.splitlines()):
+    for person_id, secret in add_people(instance, slug, PEOPLE):
         with instance.client(secret) as person:
             person.post("/profiles", json=profile()).raise_for_status()
             person.put("/state", json={"wire": "📍🏡‖🔋rested:4"}).raise_for_status()

@@ -3,6 +3,7 @@
 import sys
 
 from benchmarks import load
+from benchmarks.brief import PROFILE, post
 from benchmarks.recording import Report, bench, options_parser
 
 PATTERNS = [
@@ -19,10 +20,10 @@ PATTERNS = [
 ]
 HOOKS = {"hooks": [{"match": it, "action": "redact"} for it in PATTERNS]}
 # Every rule has a condition, and every action rule covers the action that is asked about.
+TRIGGER = "action == 'tool{}' && budget_limited"  # It holds only for a connected agent.
 RULES = {
     "rules": [
-        {"id": f"rule{n}", "rule": load.text(), "triggers": [f"action == 'tool{n}'"]}
-        for n in range(25)
+        {"id": f"rule{n}", "rule": load.text(), "triggers": [TRIGGER.format(n)]} for n in range(25)
     ],
     "action_rules": [
         {
@@ -44,11 +45,16 @@ def publish(running, name, fields):
 
 
 def decisions(running):
-    """For a person with a profile and a live state, both of which are decrypted each time."""
+    """For a connected agent, whose person has a profile and a live state."""
     instance = running.instance
     with instance.client(instance.admin_token) as admin:
-        admin.post("/profiles", json={"constitution": {"persona": "muse"}}).raise_for_status()
+        post(admin, "/profiles", **PROFILE, constitution={"persona": "muse"})
         admin.put("/state", json={"wire": "📍🏡‖🔋rested:4"}).raise_for_status()
+        party_id = post(admin, "/parties", name="Helper", kind="agent")["id"]
+        post(admin, "/consents", party_id=party_id, fields=["noise_mode"], purpose="Practice")
+        tokens = [
+            post(admin, f"/parties/{party_id}/tokens")["access_token"] for _ in running.sessions
+        ]
     requests = [
         (
             "POST",
@@ -56,7 +62,7 @@ def decisions(running):
             token,
             {"action": f"tool{n % 25}", "content": load.text(), "arguments": {"amount": 2 * n}},
         )
-        for n, (_, token) in enumerate(running.sessions)
+        for n, token in enumerate(tokens)
     ]
 
     def audited():

@@ -89,6 +89,14 @@ def p95_ms(browser, path):
     return statistics.quantiles(times[5:], n=20)[-1]
 
 
+def report_pages(report, browser, paths, rate):
+    for name, path in paths.items():
+        p95 = p95_ms(browser, path)
+        appends = p95 * rate / 1000
+        met = appends <= APPENDS_A_PAGE
+        report.row(name, f"{p95:.0f} ms", f"A {rate:,.0f}/s", f"{appends:.0f}", APPENDS_A_PAGE, met)
+
+
 def main():
     parser = options_parser(__doc__)
     parser.add_argument("--sqlite", action="store_true")
@@ -96,18 +104,13 @@ def main():
     with bench(options, embedded=options.sqlite) as running:
         paths = populate(running)
         (one,) = running.medians(running.appends(1))
-        browser, limit = signed_in(running.instance), APPENDS_A_PAGE / one.rate * 1000
+        browser = signed_in(running.instance)
         for path in sorted(
             set(re.findall(r'href="(/admin/\w+/\w+/)"', browser.get("/admin/").text))
         ):
             paths[f"Admin, {path.split('/')[3]}"] = path
         report = Report()
-        for name, path in paths.items():
-            p95 = p95_ms(browser, path)
-            appends = f"{p95 * one.rate / 1000:.0f}"
-            report.row(
-                name, f"{p95:.0f} ms", f"A {one.rate:,.0f}/s", appends, APPENDS_A_PAGE, p95 <= limit
-            )
+        report_pages(report, browser, paths, one.rate)
         report.memory(running)
     sys.exit(report.missed)
 

@@ -52,6 +52,7 @@ declare(
     Kind.ACCESS,
     {
         "seat.added": "{who} let a login read for {party}",
+        "seat.changed": "{who} changed whether a login may invite clients for {party}",
         "seat.removed": "{who} stopped a login from reading for {party}",
     },
     admins=Sees.DETAILS,

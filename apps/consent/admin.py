@@ -15,6 +15,12 @@ from apps.core.errors import Invalid
 from apps.tenants.actors import Actor
 from apps.tenants.models import Party
 
+ABOUT_INVITING = (
+    "Clients join as members, and so can read topics that are shared with the organisation. "
+    "Where no mail is set up, the inviter holds the link, and by trying it can learn whether an "
+    "address is a member’s. Allow it only to someone whom you trust with that."
+)
+
 
 class SeatForm(forms.Form):
     party = forms.ModelChoiceField(
@@ -22,10 +28,7 @@ class SeatForm(forms.Form):
     )
     email = forms.EmailField(help_text="Of someone who has joined, usually as a stakeholder.")
     may_invite = forms.BooleanField(
-        label="May invite new clients",
-        required=False,
-        help_text="Clients join as members, and so can read topics that are shared with the "
-        "organisation. Allow it only to someone whom you trust with that.",
+        label="May invite new clients", required=False, help_text=ABOUT_INVITING
     )
 
 
@@ -35,7 +38,7 @@ class SeatPages(Pages[Seat]):
     about = "Who reads for a stakeholder in the portal. Each person accepts a new login first."
     list_display = ["reads_for", "login", "may_invite", "created_at"]
     search_fields = ["label"]
-    actions = ["remove"]
+    actions = ["allow_inviting", "stop_inviting", "remove"]
     add_form, add_verb = SeatForm, "Add a portal login"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Seat]:
@@ -55,6 +58,18 @@ class SeatPages(Pages[Seat]):
             raise Invalid("Nobody here has that address.", "Invite them as a stakeholder first.")
         party_id, may_invite = fields["party"].id, fields["may_invite"]
         readers.add_seat(actor_of(request), party_id, member.id, may_invite=may_invite)
+
+    @operation("Allow inviting", ABOUT_INVITING, applies=lambda seat: not seat.may_invite)
+    def allow_inviting(self, actor: Actor, seat: Seat) -> None:
+        readers.set_inviting(actor, seat.id, allowed=True)
+
+    @operation(
+        "Stop inviting",
+        "The login’s open invitations are revoked. It goes on reading.",
+        applies=lambda seat: seat.may_invite,
+    )
+    def stop_inviting(self, actor: Actor, seat: Seat) -> None:
+        readers.set_inviting(actor, seat.id, allowed=False)
 
     @operation(
         "Remove",

@@ -113,6 +113,7 @@ def of_consents(consent_ids: Sequence[str]) -> list[Grounds]:
         f"""SELECT {PERSON_COLUMNS[2:]} FROM consent_consent consent {_DETAILS}{PERSON_JOINS}
         WHERE consent.id IN ({places}) AND consent.organisation_id = %s""",
         (*consent_ids, scoped_organisation()),
+        prepare=False,
     )
     found = {it.terms.id: it for it in map(of_person, rows) if it}
     return [found[it] for it in consent_ids if it in found]

@@ -24,7 +24,7 @@ class Candidate(NamedTuple):
 
 
 def live() -> QuerySet[Consent]:
-    """`disclosure.joins` says the same in SQL."""
+    """`grounds.joins` says the same in SQL."""
     return Consent.objects.filter(
         withdrawn_at=None,
         expires_at__gt=timezone.now(),
@@ -117,7 +117,11 @@ def require_readable(party_id: str, reader_id: str, person_id: str, purpose: str
 
 def not_connected() -> NotFound:
     """The same whether the person is unknown, has withdrawn, or consented to another purpose."""
-    return NotFound("person", "Use an id and a purpose that GET /people lists.")
+    return NotFound(
+        "person",
+        "Use an id and a purpose that GET /people lists. A token made after the consent sees "
+        "nothing until the person accepts it, under Sharing or by POST /consents/{id}/readers.",
+    )
 
 
 def reader_names(party: Party) -> dict[str, str]:

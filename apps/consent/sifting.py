@@ -30,16 +30,22 @@ class Sifted(NamedTuple):
     meta: dict[str, Any] | None
 
 
-def sift(grounds: Grounds, now: datetime, *, hearsay: bool = True) -> Sifted:
+def sift(
+    grounds: Grounds, now: datetime, *, hearsay: bool = True, only: tuple[str, ...] | None = None
+) -> Sifted:
     terms, wrapped_key = grounds.terms._replace(sealed_private=None), grounds.vault[0]
     is_small = len(terms.sealed or b"") <= LARGEST_KEPT_PROFILE
-    document = (_kept_document if is_small else opened)(wrapped_key, terms.sealed)
-    policies = _policies(grounds, document.get("constitution", {}), now, hearsay)
-    return (_kept_sifting if is_small else _sifting)(terms, wrapped_key, policies)
+    named = (_kept_constitution if is_small else _constitution)(wrapped_key, terms.sealed)
+    policies = _policies(grounds, named, now, hearsay)
+    return (_kept_sifting if is_small else _sifting)(terms, wrapped_key, policies, only)
 
 
 def opened(wrapped_key: bytes, sealed: bytes | None) -> dict[str, Any]:
     return Key(Vault(wrapped_key=wrapped_key)).open(dict, sealed) if sealed else {}
+
+
+def _constitution(wrapped_key: bytes, sealed: bytes | None) -> dict[str, Any]:
+    return opened(wrapped_key, sealed).get("constitution", {})  # type: ignore[no-any-return]
 
 
 class Policies(tuple[Sharing, ...]):
@@ -78,7 +84,9 @@ def _documents(held: policy.Policy, active: Active) -> list[Any]:
     return [*active.composed.documents, *(it.document for found in lapsed for it in found)]
 
 
-def _sifting(terms: Terms, wrapped_key: bytes, policies: Policies) -> Sifted:
+def _sifting(
+    terms: Terms, wrapped_key: bytes, policies: Policies, only: tuple[str, ...] | None
+) -> Sifted:
     document = opened(wrapped_key, terms.sealed)
     values, section_of = {}, {}
     if document:
@@ -94,6 +102,8 @@ def _sifting(terms: Terms, wrapped_key: bytes, policies: Policies) -> Sifted:
     granted = orjson.loads(terms.fields)
     rules = Sieve(frozenset(granted), terms.kind == AGENT, hidden, policies, section_of)
     names = fields.distinct(values, granted, orjson.loads(terms.asked))
+    if only is not None:
+        names = [it for it in names if it in only]
     found = Sifted(
         rules,
         {name: rules.verdict(name) for name in names},
@@ -102,13 +112,13 @@ def _sifting(terms: Terms, wrapped_key: bytes, policies: Policies) -> Sifted:
         None if rules.bars(fields.META) else document.get(fields.META),
     )
     for name, value in values.items():
-        if found.verdicts[name] == "shared":
+        if found.verdicts.get(name) == "shared":
             found.passed[sieve.part_of(name, section_of)][name] = value
-        elif found.verdicts[name] == "counted" and isinstance(value, list):
+        elif found.verdicts.get(name) == "counted" and isinstance(value, list):
             found.counted[name] = value
     return found
 
 
 # Kept under the encrypted columns, which differ after every change.
-_kept_document = lru_cache(maxsize=128)(opened)
-_kept_sifting = lru_cache(maxsize=256)(_sifting)
+_kept_constitution = lru_cache(maxsize=512)(_constitution)
+_kept_sifting = lru_cache(maxsize=512)(_sifting)

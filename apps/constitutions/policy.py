@@ -92,11 +92,18 @@ def load_library(person_id: str | None) -> Library:
             )
             editions.setdefault(it.constitution.name, []).append(edition)
     everywhere = (it.constitution.name for it in rows if it.constitution.binds_organisation)
-    return Library(editions, list(dict.fromkeys(everywhere)))
+    return Library(editions, list(dict.fromkeys(everywhere)), 32 if person_id else 1024)
+
+
+@lru_cache(maxsize=128)
+def _particular(revision: str) -> frozenset[str | None]:
+    """Those with a constitution or binding of their own. All others share one policy."""
+    owners = Constitution.objects.exclude(owner=None).values_list("owner_id", flat=True)
+    return frozenset({*owners, *AgentBinding.objects.values_list("party__person_id", flat=True)})
 
 
 @lru_cache(maxsize=512)
-def _policy(person_id: str, revision: str) -> Policy:
+def _policy(person_id: str | None, revision: str) -> Policy:
     bindings = AgentBinding.objects.filter(party__person_id=person_id)
     by_agent: dict[str | None, str] = dict(bindings.values_list("party_id", "reference"))
     return Policy(load_library(person_id), by_agent, Issuer.objects.get().minimum_adherence)
@@ -106,7 +113,10 @@ _NO_POLICY = Policy(Library({}, []), {}, 0)
 
 
 def policy_of(subject: Subject) -> Policy:
-    return _policy(subject.person_id, subject.revision) if subject.revision else _NO_POLICY
+    if not subject.revision:
+        return _NO_POLICY
+    is_particular = subject.person_id in _particular(subject.revision)
+    return _policy(subject.person_id if is_particular else None, subject.revision)
 
 
 def setting_of(person: PersonContext) -> Setting:

@@ -74,6 +74,7 @@ class NewRequest(Exact):
 class RequestAnswer(Success):
     id: str
     url: str = Field(description="Give it to the person.")
+    mailed: bool = Field(description="The invitation went by mail, and `url` signs nobody up.")
     expires_at: datetime
 
 

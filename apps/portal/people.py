@@ -1,14 +1,13 @@
 """The people who have connected to a party, as one of its tokens or logins may see them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.consent import grounds, selectors
-from apps.consent.disclosure import Disclosure, disclose, terms_for_party
+from apps.consent.disclosure import Disclosure, Only, disclose_each, terms_for_party
 from apps.consent.models import Consent, Seat
 from apps.consent.protocol.fields import purpose_key
 from apps.core.paging import PageQuery, page
@@ -54,31 +53,23 @@ class Connected(NamedTuple):
     consents: list[dict[str, Any]]  # Newest first.
 
 
-@transaction.atomic
 def connected(reader: Reader, query: PageQuery) -> tuple[list[Connected], str | None]:
     """A name is context too, so listing people is a disclosure of each one's."""
     consents, now = reader.consents, timezone.now()
     people, next_cursor = page(Member.objects.filter(pk__in=consents.values("person")), query)
     theirs = consents.filter(person__in=people).order_by("-created_at").values_list("pk", flat=True)
-    found: dict[str, Connected] = {}
-    for it in grounds.of_consents(list(theirs)):
-        person_id = it.subject.person_id
-        if person_id not in found:
-            named = disclose(reader.actor, it, now, only=["display_name"])
-            name = named.public.get("display_name") if named else None
-            found[person_id] = Connected(person_id, name, [])
-        found[person_id].consents.append(terms_for_party(it, now))
+    each = grounds.of_consents(list(theirs))
+    newest = {it.subject.person_id: it for it in reversed(each)}
+    found = {
+        it.person_id: Connected(it.person_id, it.public.get("display_name"), [])
+        for it in disclose_each(reader.actor, list(newest.values()), now, only=("display_name",))
+    }
+    for it in each:
+        found[it.subject.person_id].consents.append(terms_for_party(it, now))
     return [found[it.id] for it in people if it.id in found], next_cursor
 
 
-@transaction.atomic
-def read(
-    reader: Reader, consents: Iterable[Consent], only: Collection[str] | None = None
-) -> list[Disclosure]:
+def read(reader: Reader, consents: Iterable[Consent], only: Only = None) -> list[Disclosure]:
     """`consents` come from `reader.consents`."""
-    now = timezone.now()
-    found = (
-        disclose(reader.actor, it, now, activity=activity.of_person, only=only)
-        for it in grounds.of_consents([consent.id for consent in consents])
-    )
-    return list(filter(None, found))
+    each = grounds.of_consents([consent.id for consent in consents])
+    return disclose_each(reader.actor, each, timezone.now(), activity=activity.of_people, only=only)

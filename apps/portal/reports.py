@@ -1,12 +1,12 @@
 """All of a party's people at once: as a spreadsheet, and as totals."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from django.http import StreamingHttpResponse
 from django.utils import timezone
 
-from apps.consent.disclosure import Disclosure
+from apps.consent.disclosure import Disclosure, Only
 from apps.consent.protocol import aggregates, fields
 from apps.core import spreadsheets
 from apps.core.paging import batches
@@ -35,9 +35,7 @@ def totals(reader: Reader, purpose: str) -> dict[str, Any]:
     return {name: aggregates.across(found.values(), today) for name, found in counts.items()}
 
 
-def _every(
-    reader: Reader, purpose: str, only: Collection[str] | None = None
-) -> Iterator[Disclosure]:
+def _every(reader: Reader, purpose: str, only: Only = None) -> Iterator[Disclosure]:
     for batch in batches(reader.consents_for(purpose).only("created_at")):
         yield from people.read(reader, batch, only)
 

@@ -70,14 +70,18 @@ def remove(actor: Actor, share_id: str) -> None:
     share = Share.objects.filter(consent__person_id=actor.person_id, pk=share_id).first()
     if share is None:
         raise NotFound("share")
+    access_session(actor, share.session_id, lock=True)  # In turn with `add`.
     _record(actor, "share.removed", share)
     share.delete()
+    if share.compaction_id and not Share.objects.filter(compaction=share.compaction_id).exists():
+        Compaction.objects.filter(pk=share.compaction_id).update(kept=False)
 
 
 def readable(reader: Reader, person_id: str, purpose: str = "") -> QuerySet[Share]:
     selectors.require_readable(reader.party_id, reader.id, person_id, purpose)
     consents = reader.consents_for(purpose).filter(person_id=person_id)
-    return under(allowing(list(consents.values_list("pk", flat=True))))
+    found = under(allowing(list(consents.values_list("pk", flat=True))))
+    return found.exclude(compaction__outdated=True)  # It may hold text that was since removed.
 
 
 @transaction.atomic
@@ -88,7 +92,7 @@ def read(reader: Reader, person_id: str, share_id: str, *, after: int, limit: in
         raise NotFound("share")
     _record(reader.actor, "share.read", share)
     if share.compaction_id:
-        summary = Compaction.objects.values("summary", "created_at", *COMPACTION_LISTS)
+        summary = Compaction.objects.values("summary", "created_at", "automatic", *COMPACTION_LISTS)
         return Opened(share, dict(summary.get(pk=share.compaction_id)), [], None)
     rows = Message.objects.filter(
         SPOKEN, session_id=share.session_id, ordinal__lte=share.last_ordinal, position__gt=after

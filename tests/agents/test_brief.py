@@ -2,6 +2,7 @@ import json
 from urllib.parse import urlencode
 
 import pytest
+from django.urls import reverse
 
 from apps.agents.brief.manner import STYLE_ADVICE
 from apps.agents.brief.prompt import tokens_in
@@ -307,3 +308,29 @@ def test_more_messages_cost_no_more_queries(agent, django_assert_max_num_queries
     brief(agent)
     with django_assert_max_num_queries(2):  # The token, and the memory.
         assert len(brief(agent)["memory"]["messages"]) == 50
+
+
+def test_a_token_without_the_scopes_gets_its_rules_and_is_told_what_it_lacks(owner, helper):
+    give(owner, helper)
+    recording = {"scopes": ["sessions:read", "sessions:record"]}
+    answer = brief(Api(owner.post(f"/parties/{helper.id}/tokens", recording)["access_token"]))
+    assert (rule_ids(answer), answer["context"]) == (HOUSE, {})
+    assert [it.split("`")[1] for it in answer["warnings"]] == ["context:read", "mandates:spend"]
+    assert brief(helper)["warnings"] == []
+
+
+def test_the_person_sees_and_dismisses_an_outranked_report(owner, helper):
+    owner.put("/state", {"wire": "📍🏡‖🧠focused:3"})
+    report(helper, "📍🏢‖🧠overloaded:5")
+    level, page = brief(helper)["protection_level"], owner.browser.get("/state").text
+    assert level != "standard"
+    assert "reported “overloaded” (5 of 5)" in page
+    assert f"the protection level is {level}" in page
+    assert "An agent reported office" in page
+    owner.browser.post(
+        reverse("state-signal"), {"dimension": "cognitive_state", "do": "dismiss_reports"}
+    )
+    owner.browser.post(reverse("state-situation"), {"dimension": "space", "value": "home"})
+    assert " reported " not in owner.browser.get("/state").text
+    assert brief(helper)["protection_level"] == "standard"
+    assert owner.get("/state")["personal"]["cognitive_state"]["value"] == "focused"

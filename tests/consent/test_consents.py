@@ -11,7 +11,7 @@ from apps.consent import tasks
 from apps.constitutions.protocol.bundles import is_signed_document
 from apps.tenants.models import Party
 from apps.tenants.scope import scope
-from tests.consent.helpers import give, read, seat_of, waiting
+from tests.consent.helpers import PROFILE, give, read, seat_of, waiting
 from tests.people import Api
 
 
@@ -170,3 +170,41 @@ def test_the_person_is_reminded_once_before_a_consent_lapses(
             assert len(waiting(owner)) == reminders
         assert len(mailoutbox) == reminders
     assert "Lessons" not in mailoutbox[0].body
+
+
+def test_a_private_key_is_not_kept_as_a_field_and_the_party_cannot_tell(owner, profile, coach):
+    private = {"Gambling debts": "many", "health_considerations": True}
+    owner.patch(f"/profiles/{profile}", {"private_context": private})
+    names = ["gambling_debts", "hobbies", "health_considerations", "struggle_areas"]
+    given = give(owner, coach, *names)
+    assert given["fields"] == names[1:]
+    assert "gambling_debts is private" in given["warnings"][0]
+    assert "gambling" not in str(given["receipt"])
+    assert coach.get("/people")["people"][0]["consents"][0]["fields"] == names[2:]
+
+
+@pytest.mark.parametrize("kind", ["platform", "coach"])
+@pytest.mark.parametrize("manifest", [None, {"required_fields": ["noise_mode"]}])
+def test_the_plain_path_works_in_a_new_organisation(kind, manifest, admin):
+    party = {"name": "Lessons", "kind": kind} | ({"manifest": manifest} if manifest else {})
+    party_id = admin.post("/parties", party)["id"]
+    early = Api(admin.post(f"/parties/{party_id}/tokens")["access_token"])
+    consent = {
+        "party_id": party_id,
+        "profile_id": admin.post("/profiles", PROFILE)["id"],
+        "fields": ["noise_mode"],
+        "purpose": "Lessons",
+        "expires_at": "2999-01-01T00:00:00Z",
+    }
+    consent_id = admin.post("/consents", consent)["id"]
+    late = Api(admin.post(f"/parties/{party_id}/tokens")["access_token"])
+    got = read(early, admin)
+    assert (got["public"], got["preferences"], got["constraints"]["budget_limited"]) == (
+        PROFILE["public_profile"],
+        {"noise_mode": "quiet_preferred"},
+        True,
+    )
+    refused = read(late, admin)
+    assert (refused.status, "until the person accepts it" in refused.text) == (404, True)
+    assert admin.delete(f"/consents/{consent_id}")["receipt"]
+    assert read(early, admin).status == 404

@@ -5,9 +5,12 @@ import io
 import re
 
 import pytest
+from django.db import connection
 from django.test import Client
+from django.test.utils import CaptureQueriesContext
 
 from apps.consent.services import readers
+from apps.recording.models import Compaction
 from apps.tenants.scope import scope
 from tests.consent.helpers import events, give, read, seat_of, waiting
 from tests.constitutions.helpers import publish
@@ -249,3 +252,40 @@ def test_a_login_lands_in_the_portal_and_reads_only_its_people(
     assert browser.get(f"{login.portal}/people/{colleague.member.id}").status_code == 404
     assert admin.browser.get(login.portal).status_code == 404
     assert events(owner, "context.disclosed")[-1].actor_member_id == login.member.id
+
+
+def test_totals_cost_no_more_queries_for_more_people(coach):
+    def statements():
+        coach.get("/people/aggregates")
+        with CaptureQueriesContext(connection) as run:
+            assert coach.get("/people/aggregates").status == 200
+        return [it for it in run if connection.vendor != "sqlite" or "INSERT" not in it["sql"]]
+
+    counts = []
+    for number in range(3):
+        person = Person(f"pupil{number}@example.org", "first", "member")
+        give(person, coach, "session_data")
+        counts.append(len(statements()))
+    assert len(set(counts)) == 1
+    read = [it for it in events(person, "context.disclosed") if it.person_id == person.member.id]
+    assert [(it.party_id, it.details["counted"]) for it in read] == [
+        (coach.id, ["session_data"])
+    ] * 2
+
+
+def test_a_compaction_of_ours_is_kept_and_shown_point_by_point(owner, admin, coach, session):
+    login = seat_of(admin, coach)
+    consent_id = give(owner, coach)["id"]
+    summary = "# of pupils: 3 [user #1]\nBowing is better. [assistant #2]"
+    made = session.post(f"{session.path}/compact", {"summary": summary})["compaction"]["id"]
+    body = {"session_id": session.session_id, "compaction_id": made}
+    with scope(owner.organisation.id):
+        Compaction.objects.update(automatic=True)
+        share_id = owner.post(f"/consents/{consent_id}/shares", body)["id"]
+        path = f"{login.portal}/people/{owner.member.id}/shares/{share_id}"
+        assert all(f"<p>{it}</p>" in login.browser.get(path).text for it in summary.splitlines())
+        assert Compaction.objects.get().kept
+        Compaction.objects.update(outdated=True)
+        assert login.browser.get(path).status_code == 404
+        owner.delete(f"/shares/{share_id}")
+        assert not Compaction.objects.get().kept

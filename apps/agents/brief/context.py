@@ -53,5 +53,5 @@ def _rank(value: Any) -> Rank:
 
 
 def told(actor: Actor, consent: Grounds | None, now: datetime) -> Told:
-    disclosure = disclose(actor, consent, now, activity=activity.of_person)
+    disclosure = disclose(actor, consent, now, activity=activity.of_people)
     return Told(disclosure.answer() if disclosure else {})

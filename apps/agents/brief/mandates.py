@@ -7,9 +7,13 @@ from apps.mandates.protocol import wording
 from apps.tenants.actors import Actor
 from apps.tokens import scopes
 
+# For the token lookup, so that an agent with none costs no query.
+COLUMN = """, EXISTS (
+    SELECT 1 FROM mandates_mandate WHERE agent_id = token.party_id AND revoked_at IS NULL)"""
 
-def held_by(actor: Actor) -> list[Answer]:
-    if not (actor.party_id and actor.may(scopes.SPEND)):
+
+def held_by(actor: Actor, has_any: bool) -> list[Answer]:
+    if not (has_any and actor.party_id and actor.may(scopes.SPEND)):
         return []
     return [
         {

@@ -114,3 +114,4 @@ class BriefAnswer(Described):
     torches: list[dict[str, Any]] = Field(description="From other agents. They are hearsay.")
     prompt: str = Field(description="All of this, as text for a system prompt.")
     budget: Budget
+    warnings: list[str] = Field(description="What an agent’s token lacks the scope to be told.")

@@ -65,7 +65,10 @@ def tokens_in(text: str) -> int:
 
 def quoted(value: Any) -> str:
     """JSON that reads back as `value`."""
-    text = jsontext.dumps(value).decode()
+    return _defused(jsontext.dumps(value).decode())
+
+
+def _defused(text: str) -> str:
     for character, marker in _MARKERS.items():
         if character in text:
             text = marker.sub(_escaped, text)
@@ -86,17 +89,19 @@ def fit(opening: str, sections: Sequence[Section], budget: int) -> Fitted:
         for index, entry in enumerate(section.entries)
     )
     cut, preface = None, len(RECORDS)
-    for rank, place, index in queue:
-        section = sections[place]
-        entry = section.entries[index]
-        room -= preface + (0 if lines[place] else len(_heading(section).encode()))
-        line, preface = f"\n{entry.label}: {quoted(entry.value)}", 0
-        size = len(line.encode())
+    entries = [sections[place].entries[index] for _, place, index in queue]
+    quotations = _quotations(entries, room)
+    for (rank, place, index), entry, text in zip(queue, entries, quotations, strict=False):
+        kept = lines[place]
+        if not kept:
+            room, preface = room - preface - len(_heading(sections[place]).encode()), 0
+        line = f"\n{entry.label}: {text}"
+        size = len(line) if line.isascii() else len(line.encode())
         if size > room and rank != Rank.ALWAYS:
             if rank != Rank.OLD_MESSAGE and room >= SHORTEST_CUT + len(entry.label):
-                lines[place][index], cut = _cut_short(entry, room), section.name
+                kept[index], cut = _cut_short(entry, room), sections[place].name
             break
-        lines[place][index] = line
+        kept[index] = line
         room -= size
     parts, dropped = [opening, RECORDS if any(lines) else ""], {}
     for section, kept in zip(sections, lines, strict=True):
@@ -106,6 +111,17 @@ def fit(opening: str, sections: Sequence[Section], budget: int) -> Fitted:
         if len(kept) < len(section.entries):
             dropped[section.name] = len(section.entries) - len(kept)
     return Fitted("".join(parts), dropped, cut)
+
+
+def _quotations(entries: list[Entry], room: int) -> list[str]:
+    """`quoted`, in one pass, up to an entry that cannot fit. JSON has no line break of its own."""
+    texts = []
+    for entry in entries:
+        texts.append(text := jsontext.dumps(entry.value))
+        room -= len(text)
+        if room < 0 and entry.rank != Rank.ALWAYS:
+            break
+    return _defused(b"\n".join(texts).decode()).split("\n")
 
 
 def _heading(section: Section) -> str:

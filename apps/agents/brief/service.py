@@ -22,12 +22,14 @@ from apps.tokens.models import Kind
 
 LOOKUP = lookup_with_session(
     "coalesce(%s, binding.session_id)",
-    columns=messaging.COLUMNS + policy.VAULT + grounds.COLUMNS,
+    columns=mandates.COLUMN + messaging.COLUMNS + policy.VAULT + grounds.COLUMNS,
     joins=messaging.JOIN + policy.VAULT_JOIN + grounds.joins(),
 )
 CONSENT_AT = -grounds.WIDTH
 VAULT_AT = CONSENT_AT - policy.VAULT.count(",")
 PASSED_AT = VAULT_AT - messaging.WIDTH
+MANDATES_AT = PASSED_AT - 1
+NEEDS = {scopes.CONTEXT: "context", scopes.READ: "memory", scopes.SPEND: "mandates"}
 
 
 def find(
@@ -58,7 +60,7 @@ def build(credential: Credential, query: BriefQuery) -> Answer:
         recalled = memory.recall(actor, session, whole_topic=credential.kind == Kind.PARTY)
     bound_to = session.id if session and credential.kind == Kind.SESSION else None
     results = found.find(actor, query.q, bound_to)
-    held = mandates.held_by(actor)
+    held = mandates.held_by(actor, credential.facts[MANDATES_AT])
     session_id = session.id if session else None
     passed = messaging.passed_to(actor, credential.facts[PASSED_AT:VAULT_AT], session_id)
 
@@ -98,13 +100,23 @@ def build(credential: Credential, query: BriefQuery) -> Answer:
             "dropped": fitted.dropped,
             "cut": fitted.cut,
         },
+        "warnings": _left_out(credential),
     }
+
+
+def _left_out(credential: Credential) -> list[str]:
+    """By the scopes alone, so that it tells nothing of what is there."""
+    return [
+        f"The token lacks the scope `{scope}`, so `{part}` is empty. A new token can have it."
+        for scope, part in NEEDS.items()
+        if credential.kind == Kind.PARTY and not credential.actor.may(scope)
+    ]
 
 
 def _place(
     credential: Credential, session_id: str | None
 ) -> tuple[OpenSession | None, policy.Subject]:
-    actor, facts = credential.actor, credential.facts[:PASSED_AT]
+    actor, facts = credential.actor, credential.facts[:MANDATES_AT]
     revision, _, own_session_id, *_ = facts
     if credential.kind == Kind.PARTY and session_id is None:
         return None, policy.Subject(actor.person_id, revision, (actor.party_id,))

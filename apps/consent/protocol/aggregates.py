@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
+from functools import lru_cache
 from typing import Any
 
 WEEKS = 12
@@ -11,10 +12,11 @@ SMALLEST_GROUP = 5
 Counts = dict[str, Any]
 
 
-def weeks_until(today: date) -> list[date]:
+@lru_cache(maxsize=2)
+def weeks_until(today: date) -> tuple[date, ...]:
     """Mondays, oldest first. The last week is still running."""
     monday = today - timedelta(days=today.weekday())
-    return [monday - timedelta(weeks=n) for n in reversed(range(WEEKS))]
+    return tuple(monday - timedelta(weeks=n) for n in reversed(range(WEEKS)))
 
 
 def of_days(days: Iterable[date], today: date) -> Counts:

@@ -27,6 +27,8 @@ NOTE = "notes."
 STATE = tuple(f"state.{name}" for name in (*PERSONAL, *SITUATIONAL))
 GUIDANCE = ("protection_level", "style")
 LIVE = (*GUIDANCE, *STATE)
+# Any other name is free: the person's own word for something.
+FIXED = frozenset((*PUBLIC, *PREFERENCES, *flags.FLAGS, *LIVE, ACTIVITY, PROGRESS))
 
 LABELS = {
     ACTIVITY: "Activity",

@@ -15,7 +15,8 @@ from apps.consent import selectors
 from apps.consent.models import Consent, Reader, Receipt
 from apps.consent.protocol import fields, receipts
 from apps.constitutions.services import signing
-from apps.context.protocol.flags import FLAGS
+from apps.context.protocol.flags import FLAGS, field_name
+from apps.context.protocol.profiles import consent_fields
 from apps.context.selectors import context_of
 from apps.core.errors import Conflict, Forbidden, Invalid, NotFound
 from apps.core.ids import new_id
@@ -89,7 +90,10 @@ def grant(
         raise Invalid("expires_at is in the past.", "Give a later time.", path=["expires_at"])
     declared = fields.distinct(*selectors.manifest_fields(party))
     consent.asked = fields.distinct(declared, also_asked, consent.asked)[: fields.MOST]
-    consent.fields, warnings = _grantable(names, party, consent.asked if declared else None)
+    private = _private_keys(actor, profile_id, names)
+    consent.fields, warnings = _grantable(
+        names, party, consent.asked if declared else None, private
+    )
     consent.known_as = fields.distinct(consent.known_as, selectors.names_of(party))
     consent.profile_id, consent.purpose = profile_id, purpose
     consent.purpose_key = fields.purpose_key(purpose)
@@ -141,12 +145,27 @@ def _profile_id(actor: Actor, profile_id: str | None) -> str | None:
     return profile_id or next(iter(known), None)
 
 
+def _private_keys(actor: Actor, profile_id: str | None, names: Sequence[str]) -> set[str]:
+    """Those of `names` that mean only a private entry. A consent's names are kept in the clear.
+
+    None is a field of this profile, so leaving them out changes nothing that the party gets.
+    """
+    free = {it for it in names if it not in fields.FIXED}
+    person, keys = context_of(actor.person_id), set[str]()
+    for summary in person.settings.profiles if free else ():
+        document = person.whole_document(person.profile_row(summary.id))
+        keys.update(map(field_name, document["private_context"]))
+        if summary.id == profile_id:
+            free -= consent_fields(document).keys()
+    return {it for it in free if field_name(it) in keys}
+
+
 def _grantable(
-    names: Sequence[str], party: Party, asked: Collection[str] | None
+    names: Sequence[str], party: Party, asked: Collection[str] | None, private: Collection[str]
 ) -> tuple[list[str], list[str]]:
     kept, warnings = [], []
     for name in fields.distinct(names):
-        if fields.is_private(name):
+        if fields.is_private(name) or name in private:
             warnings.append(f"{name} is private and is never shared. It was left out.")
         elif party.kind == AGENT and name in fields.STATE:
             warnings.append(f"An agent never gets {name}. It was left out.")
@@ -197,7 +216,7 @@ def _receipt(actor: Actor, consent: Consent, change: receipts.Change) -> Receipt
         method="personal_token" if actor.token_id else "web_form",
         now=now,
     )
-    details = {"party_id": consent.party_id, "receipt_id": receipt_id, "count": len(consent.fields)}
+    details = {"party_id": consent.party_id, "receipt_id": receipt_id}
     audit.record(actor, f"consent.{change}", consent.id, details=details)
     return Receipt.objects.create(
         id=receipt_id,

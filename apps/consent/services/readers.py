@@ -32,11 +32,18 @@ def add_seat(actor: Actor, party_id: str, member_id: str, *, may_invite: bool = 
 
 @transaction.atomic
 def remove_seat(actor: Actor, seat_id: str) -> None:
-    members.lock_as_admin(actor)
-    seat = Seat.objects.filter(pk=seat_id).first()
-    if seat is None:
-        raise NotFound("portal login")
-    _remove(actor, seat)
+    _remove(actor, _access_seat(actor, seat_id))
+
+
+@transaction.atomic
+def set_inviting(actor: Actor, seat_id: str, *, allowed: bool) -> None:
+    """People who accepted the login need not do so again."""
+    seat = _access_seat(actor, seat_id)
+    seat.may_invite = allowed
+    seat.save(update_fields=["may_invite"])
+    if not allowed:
+        _withdraw_invitations(actor, seat)
+    _record(actor, "seat.changed", seat)
 
 
 @members.on_removal
@@ -52,8 +59,20 @@ def announce(party: Party) -> None:
         selectors.live().filter(party=party).update(has_new_reader=True)
 
 
-def _remove(actor: Actor, seat: Seat) -> None:
+def _access_seat(actor: Actor, seat_id: str) -> Seat:
+    members.lock_as_admin(actor)
+    seat = Seat.objects.filter(pk=seat_id).first()
+    if seat is None:
+        raise NotFound("portal login")
+    return seat
+
+
+def _withdraw_invitations(actor: Actor, seat: Seat) -> None:
     members.withdraw_invitations(actor, Q(invited_by_id=seat.member_id) & ~Q(leads_to=""))
+
+
+def _remove(actor: Actor, seat: Seat) -> None:
+    _withdraw_invitations(actor, seat)
     _record(actor, "seat.removed", seat)
     seat.delete()
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -14,7 +15,7 @@ from apps.consent import selectors
 from apps.consent.models import Request
 from apps.consent.protocol import fields
 from apps.consent.services.consents import clean_purpose
-from apps.core.errors import Invalid, NotFound, RateLimited
+from apps.core.errors import Forbidden, Invalid, NotFound, RateLimited
 from apps.inbox import services as inbox
 from apps.tenants.actors import Actor
 from apps.tenants.models import AGENT, Member, Party, Role
@@ -27,6 +28,7 @@ MAX_PER_DAY = 1000
 class Asked(NamedTuple):
     request: Request
     url: str
+    mailed: bool  # The invitation went to the address alone, and `url` is only for members.
 
 
 @transaction.atomic
@@ -70,8 +72,13 @@ def ask(
     )
     url = base_url + path_of(request)
     if email:
-        actor.require(scopes.INVITE)
-        request.invitation, url = invitations.offer(
+        if not actor.may(scopes.INVITE):
+            raise Forbidden(
+                "Inviting new clients is off until an admin allows it.",
+                f"Ask an admin to allow it under Portal logins, or for a token with the scope "
+                f"`{scopes.INVITE}`. Without `email`, you get a link for those who are members.",
+            )
+        request.invitation, joining = invitations.offer(
             actor,
             email=logins.clean_email(email),
             role=Role.MEMBER,
@@ -80,6 +87,8 @@ def ask(
             inviter=party.name,
         )
         request.expires_at = request.invitation.expires_at
+        # Whoever holds it can join under that address, or find that it is taken.
+        url = url if settings.SENDS_MAIL else joining
     elif request.person_id:
         request = _put_in_inbox(request)
         url = base_url + path_of(request)
@@ -88,7 +97,7 @@ def ask(
     audit.record(
         actor, "consent.requested", request.id, person_id=request.person_id, details=details
     )
-    return Asked(request, url)
+    return Asked(request, url, bool(email) and settings.SENDS_MAIL)
 
 
 def path_of(request: Request) -> str:

@@ -99,6 +99,7 @@ class Library:
 
     editions: Mapping[str, Sequence[Edition]]  # By id.
     everywhere: Sequence[str]  # Those that bind the whole organisation.
+    most_kept: int = 32  # Selections.
     _selected: dict[Any, Active] = field(default_factory=dict)
 
     @cached_property
@@ -137,7 +138,7 @@ class Library:
         key = (choice, situation, sum(it < now for it in self._ending))
         active = self._selected.get(key)
         if active is None:
-            if len(self._selected) >= 32:
+            if len(self._selected) >= self.most_kept:
                 self._selected.clear()
             active = self._selected[key] = self._select(choice, situation, now)
         return active

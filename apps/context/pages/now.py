@@ -94,6 +94,15 @@ def _personal(person: PersonContext, name: str, agents: dict[str, str]) -> dict[
         "title": TITLES[name],
         "symbol": dimension.symbol,
         "values": [(value, words(value)) for value in dimension.weights],
+        "outranked": [
+            {
+                "agent": agents.get(by, "An agent"),
+                "value": words(it.value),
+                "intensity": it.level(person.now).intensity,
+                "level": person.protection_for(by),
+            }
+            for by, it in person.state.outranked(name).items()
+        ],
     }
     if signal:
         row["signal"] = answers.signal(name, signal, person.now)
@@ -129,6 +138,11 @@ def _situational(person: PersonContext, name: str) -> dict[str, Any]:
         "exclusive": ONE_AT_A_TIME.get(name, ()),
         "chosen": [it.value for it in live],
         "not_own": [it for it in live if it.origin.rank < DECLARED],
+        "outranked": [
+            it.value
+            for it in person.state.reported_situation
+            if it.dimension == name and it.pair not in {held.pair for held in live}
+        ],
         "expires_at": min((it.expires_at for it in live if it.expires_at), default=None),
     }
 

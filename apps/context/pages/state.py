@@ -60,6 +60,8 @@ def signal(request: PersonRequest) -> None:
     name, action = form.get("dimension", ""), form.get("do")
     if action == "clear":
         _change(request, personal={name: None})
+    elif action == "dismiss_reports":
+        state.dismiss_reports(request.actor, name)
     elif action in ("pin", "unpin"):
         _change(request, pinned={name: action == "pin"})
     else:

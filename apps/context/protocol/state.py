@@ -197,6 +197,15 @@ class State:
         if signal and signal.origin.rank < DECLARED:
             self.dismissed[name] = self.settled_at + timedelta(seconds=PERSONAL[name].half_life)
 
+    def outranked(self, name: str) -> dict[str, Signal]:
+        """By agent: reports that are not the live signal, yet shape that agent's brief."""
+        found = {by: it[name] for by, it in self.reports.items() if name in it}
+        return {by: it for by, it in found.items() if it != self.signals.get(name)}
+
+    def drop_outranked(self, name: str) -> None:
+        for by in self.outranked(name):
+            del self.reports[by][name]
+
     def clear_emergency(self) -> None:
         self.situation = [it for it in self.situation if it.pair not in EMERGENCIES]
         if self.machine.mode == "emergency":

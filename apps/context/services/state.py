@@ -52,6 +52,11 @@ def clear(actor: Actor) -> PersonContext:
     return person
 
 
+def dismiss_reports(actor: Actor, name: str) -> None:
+    with changing(actor, CHANGED, declares=True) as person:
+        person.state.drop_outranked(name)
+
+
 def clear_emergency(actor: Actor) -> PersonContext:
     with changing(actor, CHANGED, declares=True) as person:
         person.state.clear_emergency()
@@ -70,6 +75,8 @@ def configure(actor: Actor, body: SettingsChange) -> PersonContext:
             person.history_rows().delete()
         if _lacks_opt_in(person, person.state.signals.get(BODY)):
             person.state.apply(Update({BODY: None}))
+        if not person.settings.infer_body_signals:
+            person.state.drop_outranked(BODY)
     return person
 
 

@@ -29,7 +29,7 @@ class Requests(PartyEndpoint):
     )
     def post(self, body: payloads.NewRequest) -> Answer:
         """Gives a link. Without `person_id` or `email`, any member who has it may answer."""
-        request, url = requests.ask(
+        asked = requests.ask(
             self.actor,
             self.reader.id,
             purpose=body.purpose,
@@ -40,7 +40,13 @@ class Requests(PartyEndpoint):
             email=body.email,
             base_url=http.base_url(self.request),
         )
-        return {"success": True, "id": request.id, "url": url, "expires_at": request.expires_at}
+        return {
+            "success": True,
+            "id": asked.request.id,
+            "url": asked.url,
+            "mailed": asked.mailed,
+            "expires_at": asked.request.expires_at,
+        }
 
 
 class Proposing(PartyEndpoint):

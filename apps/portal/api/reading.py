@@ -55,7 +55,7 @@ class PersonContext(PartyEndpoint):
         """The person sees each call. Another purpose than the consented one gets 404."""
         found = grounds.of_person(self.credential.facts)
         disclosure = disclose(
-            self.actor, found, self.now, database=self.database, activity=activity.of_person
+            self.actor, found, self.now, database=self.database, activity=activity.of_people
         )
         if disclosure is None:
             raise selectors.not_connected()

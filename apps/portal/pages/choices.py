@@ -68,7 +68,7 @@ def offer(
 
 def _preview(actor: Actor, party: Party, profile_id: str | None, names: list[str]) -> Disclosure:
     draft = grounds.of_draft(actor.person_id, party, profile_id, names)
-    disclosure = disclose(actor, draft, timezone.now(), activity=activity.of_person)
+    disclosure = disclose(actor, draft, timezone.now(), activity=activity.of_people)
     assert disclosure
     return disclosure
 

@@ -152,7 +152,7 @@ def _send_request(request: PersonRequest, seat: Seat, person_id: str | None) -> 
     if person_id:
         toasts.success(request, "Asked. It waits in their inbox.")
         return redirect("portal-person", seat.id, person_id)
-    return _render(request, seat, "link", asked=asked.request, url=asked.url)
+    return _render(request, seat, "link", asked=asked.request, url=asked.url, mailed=asked.mailed)
 
 
 @portal_page("GET")
@@ -165,7 +165,10 @@ def shared(request: PersonRequest, seat: Seat, person_id: str, share_id: str) ->
             message["html"] = markdown.render(message["content"])
     context: dict[str, Any] = {"person_id": person_id, "opened": opened}
     if compaction := opened.compaction:
-        context["summary"] = markdown.render(compaction["summary"])
+        if compaction["automatic"]:  # A point a line, and quotations are no Markdown.
+            context["points"] = compaction["summary"].splitlines()
+        else:
+            context["summary"] = markdown.render(compaction["summary"])
         context["lists"] = [
             (fields.label(name), list(map(fields.as_text, it if isinstance(it, list) else [it])))
             for name in shares.COMPACTION_LISTS

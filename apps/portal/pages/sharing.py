@@ -103,7 +103,7 @@ def consent(request: PersonRequest, consent_id: str) -> HttpResponse:
 
 def _while_live(request: PersonRequest, held: Consent) -> dict[str, Any]:
     found = grounds.of_consents([held.id])[0]
-    seen = disclose(request.actor, found, timezone.now(), activity=activity.of_person)
+    seen = disclose(request.actor, found, timezone.now(), activity=activity.of_people)
     assert seen
     return {
         "is_live": True,

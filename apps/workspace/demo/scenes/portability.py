@@ -6,7 +6,7 @@ from apps.workspace.demo.sample import COACH_NAME, Sample
 
 TRY = (
     "Portability: as the person, open Sharing and view as each of the three platforms. "
-    "Then sign in as the coach."
+    "Then sign in as the coach, who may also invite a new client."
 )
 # Name, purpose, what it asks for, and how many of those the person grants.
 PLATFORMS = [
@@ -34,5 +34,5 @@ def play(sample: Sample) -> None:
         party = parties.create_party(sample.admin, name=name, kind="platform", manifest=manifest)
         connect(party.id, wanted[:granted], purpose)
     coach = parties.create_party(sample.admin, name=COACH_NAME, kind="coach", manifest={})
-    readers.add_seat(sample.admin, coach.id, sample.coach.id)
+    readers.add_seat(sample.admin, coach.id, sample.coach.id, may_invite=True)
     connect(coach.id, FOR_THE_COACH, "Cello lessons")
