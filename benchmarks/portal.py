@@ -28,10 +28,8 @@ def furnish(person):
 def populate(instance, browser, clients):
     """The admin reads for the coach, and is one of the clients too. Gives the paths to time."""
     with instance.client(instance.admin_token) as admin:
-        me, coach = (
-            admin.get("/me").json(),
-            post(admin, "/parties", name="Coach", kind="coach")["id"],
-        )
+        me = admin.get("/me").json()
+        coach = post(admin, "/parties", name="Coach", kind="coach")["id"]
         form = {"party": coach, "email": me["email"]}
         form["csrfmiddlewaretoken"] = browser.cookies["csrftoken"]
         browser.post("/admin/consent/seat/add/", data=form)

@@ -7,7 +7,7 @@ import orjson
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from apps.consent.models import Consent, Receipt, Seat
+from apps.consent.models import Consent, Reader, Receipt, Seat
 from apps.consent.protocol.fields import MOST, NAME, purpose_key
 from apps.core.errors import NotFound
 from apps.tenants.actors import Actor
@@ -42,10 +42,6 @@ def live_of(person_id: str) -> QuerySet[Consent]:
     return live().filter(person_id=person_id).select_related("party").order_by("created_at")
 
 
-def is_connected(person_id: str, party_id: str) -> bool:
-    return live().filter(person_id=person_id, party_id=party_id).exists()
-
-
 def access_consent(actor: Actor, consent_id: str) -> Consent:
     consent = given_by(actor.person_id).filter(pk=consent_id).first()
     if consent is None:
@@ -55,8 +51,8 @@ def access_consent(actor: Actor, consent_id: str) -> Consent:
 
 def readable(party_id: str, reader_id: str) -> QuerySet[Consent]:
     """An agent's tokens are minted by its person, so each is accepted."""
-    accepted = Consent.objects.filter(Q(readers__token=reader_id) | Q(readers__seat=reader_id))
-    return live().filter(Q(kind=AGENT) | Q(pk__in=accepted.values("pk")), party_id=party_id)
+    accepted = Reader.objects.filter(Q(token=reader_id) | Q(seat=reader_id)).values("consent")
+    return live().filter(Q(kind=AGENT) | Q(pk__in=accepted), party_id=party_id)
 
 
 def candidates(party: Party) -> list[Candidate]:

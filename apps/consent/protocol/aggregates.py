@@ -1,6 +1,5 @@
 """Counts and trends, never content."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 from functools import lru_cache
@@ -19,10 +18,15 @@ def weeks_until(today: date) -> tuple[date, ...]:
     return tuple(monday - timedelta(weeks=n) for n in reversed(range(WEEKS)))
 
 
+@lru_cache(maxsize=2)
+def _labels(today: date) -> tuple[str, ...]:
+    return tuple(it.isoformat() for it in weeks_until(today))
+
+
 def of_days(days: Iterable[date], today: date) -> Counts:
-    days = list(days)
-    by_week = Counter(day - timedelta(days=day.weekday()) for day in days)
-    return of_weeks([by_week[it] for it in weeks_until(today)], len(days), today)
+    first = weeks_until(today)[0]
+    places = [(day - first).days // 7 for day in days]
+    return of_weeks([places.count(it) for it in range(WEEKS)], len(places), today)
 
 
 def of_progress(entries: Iterable[dict[str, str]], today: date) -> Counts:
@@ -35,10 +39,10 @@ def of_weeks(counts: Sequence[int], total: int, today: date) -> Counts:
     trend = "steady"
     if abs(recent - earlier) > max(1, earlier / 5):
         trend = "rising" if recent > earlier else "falling"
-    weeks = zip(weeks_until(today), counts, strict=True)
+    weeks = zip(_labels(today), counts, strict=True)
     return {
         "total": total,
-        "weeks": [{"week": week.isoformat(), "count": count} for week, count in weeks],
+        "weeks": [{"week": week, "count": count} for week, count in weeks],
         "trend": trend,
     }
 
