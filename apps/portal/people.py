@@ -56,7 +56,9 @@ class Connected(NamedTuple):
 def connected(reader: Reader, query: PageQuery) -> tuple[list[Connected], str | None]:
     """A name is context too, so listing people is a disclosure of each one's."""
     consents, now = reader.consents, timezone.now()
-    people, next_cursor = page(Member.objects.filter(pk__in=consents.values("person")), query)
+    # As a subquery, a planner with stale statistics runs it again for each member.
+    person_ids = set(consents.values_list("person", flat=True))
+    people, next_cursor = page(Member.objects.filter(pk__in=person_ids), query)
     theirs = consents.filter(person__in=people).order_by("-created_at").values_list("pk", flat=True)
     each = grounds.of_consents(list(theirs))
     newest = {it.subject.person_id: it for it in reversed(each)}
