@@ -93,9 +93,9 @@ def accept(secret: str, user: User) -> Member:
             raise Forbidden(f"This invitation is for {invitation.email}.", "Sign in as them.")
         if members.with_address(user.email):
             raise Conflict(f"{user.email} is already a member.", "Sign in.")
-        invitation.accepted_at = timezone.now()
-        invitation.save(update_fields=["accepted_at"])
         member = members.add(Actor.system(invitation.organisation_id), user, invitation.role)
+        invitation.accepted_at, invitation.accepted_by = timezone.now(), member
+        invitation.save(update_fields=["accepted_at", "accepted_by"])
         audit.record(Actor.person(member), "invitation.accepted", invitation.id)
     return member
 

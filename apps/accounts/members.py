@@ -170,7 +170,11 @@ def change_role(actor: Actor, member_id: str, role: str) -> Member:
 @transaction.atomic
 def remove(actor: Actor, member_id: str) -> Member:
     """Their tokens and agents stop for good. What they recorded stays."""
-    member = _access_member(actor, member_id)
+    return dismiss(actor, _access_member(actor, member_id))
+
+
+def dismiss(actor: Actor, member: Member) -> Member:
+    """The caller holds the organisation's lock, and has decided that the actor may."""
     _step_down(actor, member)
     _stop_access(actor, member)
     withdraw_invitations(actor, Q(email=member.user.email))

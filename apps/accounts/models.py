@@ -24,6 +24,8 @@ class Invitation(TenantModel):
     email = models.EmailField()
     role = models.CharField(max_length=16, choices=Role)
     invited_by = models.ForeignKey(Member, models.CASCADE, null=True, related_name="+")
+    # So that it goes with them, whatever their address has become.
+    accepted_by = models.ForeignKey(Member, models.CASCADE, null=True, related_name="+")
     leads_to = models.CharField(max_length=200, blank=True)  # A page of ours, once they are in.
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField()

@@ -316,7 +316,7 @@ def test_an_emergency_is_handed_to_the_named_human(owner, colleague, admin):
         False,
     )
     assert (waiting(owner)[0].details[0][1], waiting(admin)) == (
-        "colleague@example.org was told.",
+        "The person whom you named was told.",
         [],
     )
     with scope(admin.organisation.id):

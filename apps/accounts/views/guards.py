@@ -31,6 +31,10 @@ def _check_form(form: QueryDict) -> None:
         raise Invalid("That passkey was not accepted.", "Try again, or another way in.") from None
 
 
+def is_fresh(request: Any) -> bool:
+    return bool(time.time() - request.session.get(sign_in.SIGNED_IN_AT_KEY, 0) <= FRESH_SECONDS)
+
+
 def open_page(*methods: str) -> Callable[[View], View]:
     """For anyone. A refusal that the view lets through gets a page of its own."""
 
@@ -60,9 +64,8 @@ def login_page(*methods: str, changes_credentials: bool = True) -> Callable[[Vie
                 return go_to(request, redirect_to_login(wanted).url)
             if changes_credentials:
                 sign_in.require_whole_login(request)
-                age = time.time() - request.session.get(sign_in.SIGNED_IN_AT_KEY, 0)
                 # Someone who has only ever had a link has nothing to sign in again with.
-                if age > FRESH_SECONDS and logins.ways_in(request.user):
+                if not is_fresh(request) and logins.ways_in(request.user):
                     return go_to(request, redirect_to_login(wanted).url + "&again=1")
             return view(request, **ids)
 

@@ -59,7 +59,8 @@ def _tell(person_id: str, transition: Transition, *, hand_over: bool) -> None:
         item, is_new = inbox.ask(contact.human_id, notice, kind="handover", asker_id=person_id)
         if is_new and contact.human.user.email_confirmed:
             mail.send_after_commit(contact.human.user.email, "handover", item_id=item.id)
-    told = f"{contact.human} was told." if contact else "Nobody else was told."
+    # Not by address, which would outlive the contact's erasure.
+    told = "The person whom you named was told." if contact else "Nobody else was told."
     notice = inbox.Question(
         f"Your context shows {change}", [("What happened", told)], yes="OK", no=""
     )

@@ -120,10 +120,12 @@ def statement(request: PersonRequest, mandate_id: str) -> HttpResponseBase:
         )
         rows = rows.filter(created_at__gte=start, created_at__lt=end)
     holders = {it.id: display.holder_of(it) for it in below.select_related("agent")}
-    return spreadsheets.download(f"statement-{month or 'all'}.csv", COLUMNS, _lines(rows, holders))
+    return spreadsheets.download(
+        f"statement-{month or 'all'}.csv", COLUMNS, statement_lines(rows, holders)
+    )
 
 
-def _lines(rows: QuerySet[Transaction], holders: dict[str, str]) -> Iterator[list[object]]:
+def statement_lines(rows: QuerySet[Transaction], holders: dict[str, str]) -> Iterator[list[object]]:
     now = storage.clock()
     for batch in batches(rows.defer("trace")):
         for it in batch:
