@@ -11,7 +11,7 @@ from apps.audit import sealing
 from apps.audit import services as audit
 from apps.constitutions.services import signing
 from apps.core import broker, keys
-from apps.core.sqlite import journal
+from apps.core.sqlite import leftovers
 from apps.core.text import timestamp
 from apps.erasure import cascade, logins, receipts, services
 from apps.erasure.models import Erasure
@@ -118,9 +118,14 @@ def erase_events(erasure: Erasure) -> Iterator[None]:
         erasure.events_remain = False
 
 
+def rewrite_database(erasure: Erasure) -> Iterator[None]:
+    leftovers.rewrite_file()
+    yield from ()  # A pause here would have it done again.
+
+
 def clear_files(erasure: Erasure) -> Iterator[None]:
     broker.prune_delivered()
-    if not journal.empty():
+    if not leftovers.empty_journal():
         raise NotYet
     yield from ()
 
@@ -145,6 +150,7 @@ _TRACES: dict[str, Stage] = {
     "index": scrub_index,
     "index again": scrub_index,  # The first may only have ended a merge that began before us.
     "events": erase_events,
+    "database": rewrite_database,
     "files": clear_files,
     "end": record_end,
 }

@@ -35,7 +35,12 @@ def populate(world):
         AgentBinding.objects.create(party_id=world.ids["party_id"], reference=name, **ours)
         key = {"public_key": ISSUER.public_key, "valid_from": now, "valid_until": now}
         Anchor.objects.create(
-            entity="rules.example", role="issuer", key_name=own.id, state="active", **key, **ours
+            entity="rules.example",
+            role="issuer",
+            key_name=own.id[-8:],
+            state="active",
+            **key,
+            **ours,
         )
         Contact.objects.create(person=member, human=member, **ours)
         Elicited.objects.create(person=member, asker_id=own.id, field="job", expires_at=now, **ours)

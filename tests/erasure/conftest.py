@@ -1,11 +1,12 @@
 import pytest
 from django.db import connection
 
-from apps.core.sqlite import journal
+from apps.core.sqlite import leftovers
 
 
 @pytest.fixture(autouse=True)
-def journal_is_left_inside_a_transaction(monkeypatch):
-    """Most tests run in one, where SQLite cannot empty it. `test_files.py` does not."""
-    empty = journal.empty
-    monkeypatch.setattr(journal, "empty", lambda: connection.in_atomic_block or empty())
+def files_are_left_inside_a_transaction(monkeypatch):
+    """Most tests run in one, where SQLite cannot rewrite them. `test_files.py` does not."""
+    for name in ("rewrite_file", "empty_journal"):
+        real = getattr(leftovers, name)
+        monkeypatch.setattr(leftovers, name, lambda real=real: connection.in_atomic_block or real())

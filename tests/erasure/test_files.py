@@ -6,7 +6,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from apps.core.sqlite import journal
+from apps.core.sqlite import leftovers
 from apps.erasure.models import Erasure
 from apps.tenants.scope import scope
 from tests.erasure.helpers import erase, work
@@ -25,7 +25,7 @@ def words_in_files():
 
 
 def test_no_word_is_left_in_the_file_even_if_a_reader_was_in_the_way(colleague, monkeypatch):
-    monkeypatch.setattr(journal, "WAIT_MILLISECONDS", 1)
+    monkeypatch.setattr(leftovers, "WAIT_MILLISECONDS", 1)
     leaver = Person("leaver@example.org", "first", "member")
     sessions = {"Quokka": leaver.new_session(), "Wombat": colleague.new_session()}
     for turn in range(10):
@@ -40,3 +40,9 @@ def test_no_word_is_left_in_the_file_even_if_a_reader_was_in_the_way(colleague, 
         assert Erasure.objects.filter(erased_at=None).update(due_at=timezone.now())
     work()
     assert words_in_files() == {b"Wombat"}
+
+
+def test_a_large_file_is_left_to_the_operator(monkeypatch, caplog):
+    monkeypatch.setattr(leftovers, "MAX_REWRITTEN_BYTES", 1)
+    leftovers.rewrite_file()
+    assert "VACUUM" in caplog.text

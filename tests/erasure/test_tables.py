@@ -6,7 +6,7 @@ from hashlib import sha256
 import pytest
 from allauth.mfa.models import Authenticator
 from allauth.socialaccount.models import SocialAccount
-from celery import current_app
+from celery import Task, current_app
 from django.contrib.sessions.models import Session as Browser
 from django.core.management import CommandError, call_command
 from django.test import Client
@@ -94,7 +94,7 @@ def test_nothing_of_the_person_is_left_and_others_keep_everything(
     left = {
         it: found for it, rows in after.items() if (found := theirs & set(IDS.findall(str(rows))))
     }
-    assert left == dict.fromkeys(["audit_event", "erasure_erasure"], {person.member.id})
+    assert left == {it: {person.member.id} for it in ("audit_event", "erasure_erasure")}
     assert not [
         it for it in Browser.objects.all() if person.member.user_id in str(it.get_decoded())
     ]
@@ -156,8 +156,8 @@ def test_of_a_closed_organisation_only_its_log_and_books_are_left(
     assert elsewhere.get("/me").status == 200
     assert passes_its_check(admin.organisation)
 
-    monkeypatch.setattr(current_app.conf, "task_always_eager", True)
-    monkeypatch.setattr(current_app.conf, "task_eager_propagates", True)
+    # No sweep stumbles over what is left.
+    monkeypatch.setattr(Task, "delay", lambda task, *arguments: task(*arguments))
     current_app.loader.import_default_modules()
     for name in current_app.conf.beat_schedule:
         current_app.tasks[name]()
