@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
 
-from apps.activity.wording import Name, fill
+from apps.activity.wording import Name, Unknown, fill
 from apps.audit import registry
 from apps.audit.models import Event, Leaf
 from apps.tenants.models import Member, Party, Role
@@ -44,11 +44,12 @@ def lines(events: Sequence[Event], person_id: str) -> list[Line]:
     found = []
     for event in events:
         action = registry.action(event.action)
+        party = parties.get(_party_in(event) or event.party_id)
         values = {
             **event.details,
             "action": event.action.replace(".", " "),
             "who": Name(_who(event, person_id, parties.get(event.party_id), roles)),
-            "party": Name(parties.get(_party_in(event) or event.party_id, "a party")),
+            "party": Name(party) if party else Unknown("a party"),
             **looked_up.get(event.id, {}),
         }
         sentence = fill(action.sentence, values)

@@ -12,6 +12,13 @@ class Name(str):
     """Text that someone chose. It is shown as it is."""
 
 
+class Unknown(Name):
+    """It stands in where a sentence needs a name. An optional part is left out instead."""
+
+    def __bool__(self) -> bool:
+        return False
+
+
 def _words(value: Any, noun: str | None) -> str:
     if noun and isinstance(value, int):
         return f"{value:,} {noun}{'' if value == 1 else 's'}"

@@ -115,7 +115,7 @@ def evidence(request: Any, erasure_id: str, name: str) -> HttpResponseBase:
     """The export is of bare commitments, since a link may be passed on."""
     erasure = receipts.find(erasure_id)
     with scope(erasure.organisation_id):
-        files = {
+        files: dict[str, Callable[[], HttpResponseBase]] = {
             "key": downloads.key,
             "checkpoint": downloads.checkpoint,
             "log": lambda: downloads.export(Reader()),

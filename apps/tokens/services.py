@@ -149,6 +149,8 @@ def delete(actor: Actor, token: Token, *, session_id: str) -> None:
 def _record(
     actor: Actor, action: str, token: Token, session_id: str | None, **details: object
 ) -> None:
+    if token.party_id:
+        details["party_id"] = token.party_id
     audit.record(
         actor, action, token.id, person_id=token.member_id, session_id=session_id, details=details
     )

@@ -50,7 +50,7 @@ def test_the_timeline_says_who_did_what(owner, admin):
     admin.delete(f"/tokens/{helper.token_id}")
     owner.new_session().say("One", "Two")
     assert sentences(owner)[0] == "An agent added 2 messages to a session"
-    assert "An admin revoked a token" in sentences(owner, kind="access")
+    assert "An admin revoked a token of Helper" in sentences(owner, kind="access")
     assert sentences(owner, party_id=helper.id, kind="recording") == ["Helper created a session"]
     assert sentences(owner, party_id=helper.id, since="")[-1] == "You added Helper"
     assert "Helper created a session" not in sentences(admin)

@@ -96,7 +96,8 @@ def test_filters_and_paging(owner):
     rest = owner.get(f"/audit?kind=recording&limit=2&cursor={page['next_cursor']}")
     assert (len(page["events"]), len(rest["events"]), rest["next_cursor"]) == (2, 1, None)
     assert [it["action"] for it in owner.get(f"/audit?party_id={helper.id}")["events"]] == [
-        "party.created"
+        "token.created",
+        "party.created",
     ]
     day = page["events"][0]["created_at"][:10]
     assert owner.get(f"/audit?since={day}&until={day}&limit=1")["events"]
