@@ -19,15 +19,16 @@ TERMS = {
     "blocked_categories": ["gambling"],
     "escalation_threshold": "400",
 }
+HELD = "SELECT count(*) FROM mandates_transaction WHERE status = 'held' AND id > 'txn_1'"
 # A dollar each, over two days, so the window's edge moves through them. Every other one is still
 # held. Their entries have no receipts, which an authorisation never reads.
 PAST = """
+    SET work_mem = '256MB';
     CREATE TEMPORARY TABLE past AS
+    SELECT *, CASE WHEN is_held THEN asked_at + interval '7 days' END ends_at FROM (
         SELECT 'txn_0_' || n id, n % 2 = 0 is_held, mandate.id mandate_id, organisation_id,
             date_trunc('milliseconds', now() - n * interval '2 days' / {count}) asked_at
-        FROM generate_series(1, {count}) n, mandates_mandate mandate WHERE mandate.id = '{id}';
-    ALTER TABLE past ADD ends_at timestamptz;
-    UPDATE past SET ends_at = asked_at + interval '7 days' WHERE is_held;
+        FROM generate_series(1, {count}) n, mandates_mandate mandate WHERE mandate.id = '{id}') asked;
     INSERT INTO mandates_transaction (id, organisation_id, mandate_id, action, vendor, category,
         amount, currency, trace, created_at, status, expires_at, due_at, approved_at, settled,
         refunded, payment_reference, flags, entry_count)
@@ -43,8 +44,7 @@ PAST = """
         ((is_held::int * 5 + level - 1) << 48) + (tick >> bits << bits), 100 * count(*)
     FROM past, unnest(ARRAY[0, 9, 16, 23, 30]) WITH ORDINALITY widths(bits, level),
         LATERAL (SELECT (extract(epoch FROM coalesce(ends_at, asked_at)) * 1000)::bigint tick) ticks
-    GROUP BY 1, 2, 3;
-    ANALYZE"""
+    GROUP BY 1, 2, 3"""
 
 
 def granted(instance, count):
@@ -59,6 +59,8 @@ def granted(instance, count):
 def with_a_past(instance, count):
     ((mandate_id, token),) = granted(instance, 1)
     instance.query(PAST.format(id=mandate_id, count=count))
+    for statement in ("VACUUM ANALYZE", "CHECKPOINT"):  # Or they would fall into the runs.
+        instance.query(statement)
     with instance.client(token) as agent:
         books = agent.get(f"/agent/mandates/{mandate_id}").json()
     held, spent, recent = (float(books[it]) for it in ("held", "spent", "spent_in_period"))
@@ -74,16 +76,18 @@ def authorisations(instance, mandates):
     ]
 
     def held():
-        return instance.query("SELECT count(*) FROM mandates_transaction WHERE status = 'held'")[0][
-            0
-        ]
+        """Once what was in flight when wrk stopped has been stored."""
+        counts = []
+        while len(counts) < 3 or len(set(counts[-3:])) > 1:
+            time.sleep(0.3)
+            counts.append(instance.query(HELD)[0][0])
+        return counts[-1]
 
     def run(seconds):
         before = held()
         result = load.wrk(instance.url, requests, seconds, keyed=True)
-        time.sleep(0.3)
-        if not 0 <= held() - before - result.answered <= load.CONNECTIONS:
-            sys.exit("The holds do not match the answers.")
+        if not 0 <= (unanswered := held() - before - result.answered) <= load.CONNECTIONS:
+            sys.exit(f"{result.answered} authorisations were answered; {unanswered:+} held")
         return result
 
     return run
@@ -93,17 +97,20 @@ def main():
     parser = options_parser(__doc__)
     parser.add_argument("--past", type=int, default=1_000_000)
     options, report = parser.parse_args(), Report()
-    with bench(options) as young, bench(options) as old:
-        one, spread, single, aged = young.medians(
-            young.appends(1),
-            authorisations(young.instance, granted(young.instance, 64)),
-            authorisations(young.instance, granted(young.instance, 1)),
-            authorisations(old.instance, with_a_past(old.instance, options.past)),
+    with bench(options) as pg:
+        instance, appends = pg.instance, pg.appends(1)
+        one, spread, single = pg.medians(
+            appends,
+            authorisations(instance, granted(instance, 64)),
+            authorisations(instance, granted(instance, 1)),
         )
         report.rate("Authorisation over 64 mandates", spread, one, "A", 0.35)
         report.rate("Authorisation on one mandate", single, one, "A", 0.2)
-        report.rate(f"The same after {options.past:,} transactions", aged, single, "New", 0.8)
-        report.memory(young)
+        report.memory(pg)
+        (aged,) = pg.medians(authorisations(instance, with_a_past(instance, options.past)))
+        report.rate(
+            f"On one mandate with {options.past:,} transactions", aged, single, "before", 0.8
+        )
     sys.exit(report.missed)
 
 

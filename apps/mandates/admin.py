@@ -22,7 +22,6 @@ from apps.mandates.api.payloads import Payment
 from apps.mandates.models import Counterparty, Dispute, Mandate, Policy, Transaction
 from apps.mandates.pages import display
 from apps.mandates.pages.form import split
-from apps.mandates.protocol import wording
 from apps.mandates.protocol.terms import STANDINGS
 from apps.mandates.services import granting, holds, organisation
 from apps.tenants.actors import Actor
@@ -31,9 +30,9 @@ from apps.tenants.models import Member
 
 class PolicyForm(forms.Form):
     requires_descent = forms.BooleanField(
-        label="Every mandate must come from one of the organisation's",
+        label="Every mandate must come from one of the organisation's budgets",
         required=False,
-        help_text="Its budgets then cap all spending. Members' own mandates stop working at once.",
+        help_text="They then cap all spending. Any other mandate stops working at once.",
     )
     separates_approver = forms.BooleanField(
         label="The approver is never the grantor",
@@ -85,7 +84,7 @@ class MandatePages(Pages[Mandate]):
     def detail_context(self, row: Mandate) -> dict[str, Any]:
         position = selectors.positions([row])[row.id]
         holder = None if row.is_budget else display.holder_of(row)
-        sentence = wording.sentences(position.link.terms, holder or "Agents under this budget", {})
+        sentence = display.sentence(position.link.terms, holder)
         return {"sentence": sentence, "bars": display.bars(position), "state": position.status}
 
     @operation(

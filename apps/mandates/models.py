@@ -199,6 +199,7 @@ class Turn(TenantModel):
     closes_at = models.DateTimeField()
     allows_on_timeout = models.BooleanField()
     item_id = IdField(blank=True)  # Once it was put to them.
+    mail_at = models.DateTimeField(null=True)  # Until they were written to.
 
     def __str__(self) -> str:
         return self.id

@@ -10,7 +10,7 @@ from apps.audit.models import NOT_ABOUT_A_SESSION, Event
 from apps.constitutions.models import Version as Edition
 from apps.core.errors import NotFound
 from apps.core.sql import Database
-from apps.mandates import storage, trees
+from apps.mandates import access, storage, trees
 from apps.mandates.models import Mandate, Transaction, Version
 from apps.mandates.protocol import clauses, money, profile, receipts
 from apps.mandates.protocol.clauses import Clause, Link, Usage
@@ -70,6 +70,15 @@ def _positions(database: Database, chains: dict[str, trees.Chain]) -> dict[str, 
     used = dict(zip(links, trees.usages(database, list(links.values()), now), strict=True))
     return {
         key: Position(chain, [used[it.id] for it in chain], now) for key, chain in chains.items()
+    }
+
+
+def budgets_for(actor: Actor, *, for_organisation: bool) -> dict[str, trees.Chain]:
+    """Those that the actor may grant from. For the organisation, an admin may use any."""
+    return {
+        it: chain
+        for it, chain in trees.chains_of(list(access.budgets())).items()
+        if for_organisation or clauses.is_open_to(chain[-1].terms, actor.member_id)
     }
 
 

@@ -10,6 +10,8 @@ import orjson
 from django.utils import timezone
 
 from apps.audit import services as audit
+from apps.constitutions import restraints
+from apps.constitutions.protocol.restraints import Restraint
 from apps.core.sql import Database
 from apps.mandates.models import Entry, Transaction
 from apps.mandates.protocol import windows
@@ -30,6 +32,11 @@ _FIND = """
     WHERE mandate.id = %s AND mandate.organisation_id = %s"""
 # The outer query reads the clock after the inner has waited for the lock.
 _LOCK = f"SELECT *, clock_timestamp() FROM ({_FIND} FOR NO KEY UPDATE OF root) locked"
+
+_STANDING = """
+    SELECT agent.removed_at, restraint.suspension, restraint.constraints FROM tenants_party agent
+    LEFT JOIN constitutions_agentrestraint restraint ON restraint.party_id = agent.id
+    WHERE agent.id = %s AND agent.organisation_id = %s"""
 
 # Both take a JSON list of [mandate, number, number], so each is one statement at any depth.
 _SUM = """
@@ -84,6 +91,12 @@ def lock(database: Database, mandate_id: str, vendor: str = "") -> Locked | None
             other = Counterparty(standing, Decimal(str(trust)), bool(passport), *lists)
         return Locked(revision, key_id, bool(descent), bool(separate), other, clock(time))
     return None
+
+
+def standing(database: Database, agent_id: str) -> tuple[bool, Restraint]:
+    """Whether the agent was removed, and what holds it back."""
+    ((removed_at, *held),) = database.fetch(_STANDING, (agent_id, scoped_organisation()))
+    return removed_at is not None, restraints.of(*held)
 
 
 def clock(database_time: datetime | None = None) -> datetime:

@@ -10,9 +10,9 @@ from django.utils import timezone
 from apps.core.errors import NotFound
 from apps.core.sweeps import sweep
 from apps.mandates import trees
-from apps.mandates.models import Mandate, Tally, Transaction
+from apps.mandates.models import Mandate, Tally, Transaction, Turn
 from apps.mandates.protocol import windows
-from apps.mandates.services import granting, holds, notices
+from apps.mandates.services import approvers, granting, holds, notices
 from apps.tenants.actors import Actor
 from apps.tenants.scope import every_organisation, scope
 
@@ -21,7 +21,7 @@ SLICE_SECONDS = 0.5
 REVIEW_SECONDS = 600
 
 
-@sweep(every_seconds=5)
+@sweep(every_seconds=5, waits_seconds=30)
 def move_transactions_on() -> None:
     """Asks the next approver, and writes down what has timed out or expired."""
     deadline, has_moved = time.monotonic() + SLICE_SECONDS, False
@@ -36,6 +36,22 @@ def move_transactions_on() -> None:
             break
     if has_moved and (len(due) == BATCH_SIZE or time.monotonic() > deadline):
         move_transactions_on.delay()
+
+
+@sweep(every_seconds=5, waits_seconds=30)
+def mail_approvers() -> None:
+    now, deadline = timezone.now(), time.monotonic() + SLICE_SECONDS
+    with every_organisation(because="one mail server serves every organisation"):
+        due = Turn.objects.filter(mail_at__lte=now)
+        for turn in due.order_by("mail_at")[:BATCH_SIZE]:
+            with scope(turn.organisation_id):
+                is_server_up = approvers.send_mail(turn)
+            if not is_server_up:  # Or the worker would wait for it once for each message.
+                due.update(mail_at=timezone.now() + approvers.MAIL_RETRY)
+                return
+            if time.monotonic() > deadline:
+                mail_approvers.delay()
+                return
 
 
 @sweep(every_seconds=REVIEW_SECONDS)

@@ -33,6 +33,7 @@ pages = [
     path("spending/mandates/<id:mandate_id>/revoke", mandate_pages.revoke, name="mandate-revoke"),
     path("spending/mandates/<id:mandate_id>/statement", books.statement, name="statement"),
     path("spending/transactions/<id:transaction_id>", books.detail, name="transaction"),
+    path("spending/transactions/<id:transaction_id>/settle", books.settle, name="settle"),
     path("spending/transactions/<id:transaction_id>/dispute", books.dispute, name="dispute"),
     path("spending/transactions/<id:settled_id>/resolve", books.resolve, name="dispute-resolve"),
 ]

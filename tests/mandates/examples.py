@@ -29,6 +29,7 @@ BODIES = {
 FORMS = {
     "mandate-new": lambda ids: FORM | {"agent_id": ids["party_id"]},
     "mandate-amend": FORM,
+    "settle": {"amount": "4"},
     "dispute": {"reason": "It never came."},
     "dispute-resolve": {"outcome": "UPHELD"},
 }
@@ -43,7 +44,7 @@ ADMINS_MAY = {
     "dispute_transaction",
     "resolve_dispute",
     *("mandate", "mandate-amend", "mandate-revoke", "statement"),
-    *("transaction", "dispute", "dispute-resolve"),
+    *("transaction", "settle", "dispute", "dispute-resolve"),
 }
 
 

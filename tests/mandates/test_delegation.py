@@ -107,7 +107,7 @@ def test_each_mandate_says_whether_a_refund_restores_it(owner, admin):
 
 
 def test_an_organisation_can_cap_all_spending(owner, colleague, admin):
-    earlier = grant(owner)
+    earlier, outside_any_budget = grant(owner), grant(admin, for_organisation=True)
     set_policy(admin, requires_descent=True)
     assert outcome(buy(earlier, "1")) == ("block", "descent")
     assert "Ask an admin" in owner.post("/mandates", terms(agent_id=earlier.id))["next_steps"][0]
@@ -115,6 +115,27 @@ def test_an_organisation_can_cap_all_spending(owner, colleague, admin):
     budget(admin, per_period_limit="100")
     ours, theirs = grant(owner), grant(colleague)
     assert [buy(it, "60")["decision"] for it in (ours, theirs)] == ["allow", "block"]
+    by_admin = grant(admin, for_organisation=True)
+    assert outcome(buy(by_admin, "41")) == ("block", "per_period_limit")
+    assert outcome(buy(outside_any_budget, "1")) == ("block", "descent")
+    then(ours, buy(ours, "1"), "settle", amount="41")
+    assert [len(waiting(it, "spending_note")) for it in (owner, admin, colleague)] == [1, 1, 0]
+
+
+def test_a_budget_may_be_open_to_some_members_only(owner, colleague, admin):
+    closed = budget(admin, per_period_limit="100", open_to=[])
+    teams = budget(admin, parent_id=closed, open_to=["Owner@example.org"])
+    assert f"Only admins and {owner.member.id} may" in admin.get(f"/mandates/{teams}")["summary"]
+    assert [len(it.get("/mandates")["mandates"]) for it in (owner, colleague, admin)] == [1, 0, 2]
+    for person, parent_id in ((owner, closed), (colleague, teams)):
+        body = terms(agent_id=person.new_party().id, parent_id=parent_id)
+        assert person.post("/mandates", body).status == 404
+    set_policy(admin, requires_descent=True)
+    agent = grant(owner)
+    assert (outcome(buy(agent, "1")), left(agent)) == (("allow",), "99.00")
+    assert owner.patch(f"/mandates/{agent.mandate_id}", {"open_to": []}).status == 400
+    admin.patch(f"/mandates/{teams}", {"open_to": [colleague.member.id]})
+    assert outcome(buy(agent, "1")) == ("block", "open_to")
 
 
 def test_a_profile_shows_what_its_visibility_allows(owner, in_scope):

@@ -2,10 +2,13 @@ from datetime import timedelta
 
 import pytest
 
+from apps.accounts import mail
 from apps.core.errors import Forbidden
 from apps.inbox import services as inbox
 from apps.mandates import tasks
 from apps.mandates.models import Notice
+from apps.tenants.models import Member
+from apps.tenants.scope import scope
 from tests.consent.helpers import give
 from tests.constitutions.helpers import on, publish
 from tests.mandates.helpers import (
@@ -54,7 +57,7 @@ def test_a_denial_or_a_withdrawal_frees_the_amount(owner):
 
 
 def test_it_goes_along_the_chain_by_mail_and_blocks_on_timeout(
-    owner, colleague, clock, settings, mailoutbox, django_capture_on_commit_callbacks
+    owner, colleague, clock, settings, mailoutbox
 ):
     settings.SENDS_MAIL = True
     chain = [
@@ -62,12 +65,13 @@ def test_it_goes_along_the_chain_by_mail_and_blocks_on_timeout(
         {"level": 1, "target": "principal"},
     ]
     agent = grant(owner, escalation_policy={"escalation_chain": chain}, **ASKS)
-    with django_capture_on_commit_callbacks(execute=True):
-        asked = buy(agent, "60", key="once")
-        buy(agent, "60", key="once")
-        assert (len(waiting(owner)), waiting(colleague)) == (1, [])
-        clock.shift(300)
-        tasks.move_transactions_on()
+    asked = buy(agent, "60", key="once")
+    buy(agent, "60", key="once")
+    assert (len(waiting(owner)), waiting(colleague), mailoutbox) == (1, [], [])
+    tasks.mail_approvers()
+    clock.shift(300)
+    tasks.move_transactions_on()
+    tasks.mail_approvers()
     (item,) = waiting(colleague)
     assert [it.to for it in mailoutbox] == [["owner@example.org"], ["colleague@example.org"]]
     assert mailoutbox[1].subject == "Helper asks to spend 60.00 USD"
@@ -76,6 +80,22 @@ def test_it_goes_along_the_chain_by_mail_and_blocks_on_timeout(
     assert left(agent) == "100.00"
     answer(colleague, item=item)
     assert outcome(poll(agent, asked)) == ("block", "escalation_threshold", "timeout")
+
+
+def test_mail_waits_out_a_failing_server(owner, clock, settings, mailoutbox, monkeypatch):
+    settings.SENDS_MAIL, agent, tries = True, grant(owner, escalation_threshold="0"), []
+    buy(agent, "1")
+    taken_back = buy(agent, "2")
+    with monkeypatch.context() as patch:
+        patch.setattr(mail, "deliver", tries.append)
+        tasks.mail_approvers()
+        tasks.mail_approvers()
+    then(agent, taken_back, "release")
+    for _ in range(2):
+        clock.shift(61)
+        tasks.mail_approvers()
+    assert (len(tries), [it.subject for it in mailoutbox]) == (1, ["Helper asks to spend 1.00 USD"])
+    assert "up to 4 minutes" in mailoutbox[0].body
 
 
 def test_silence_allows_only_where_every_asker_says_so(owner, clock):
@@ -100,6 +120,44 @@ def test_the_mandate_is_checked_again_at_approval(owner):
     assert poll(agent, asked)["decision"] == "allow"
 
 
+def test_the_constitution_is_asked_again_before_anything_is_held(owner, admin, clock):
+    lenient = {"escalation_threshold": "0", "escalation_default": "allow_with_audit"}
+    agent = grant(owner, parent_id=budget(admin, **lenient))
+    at_pub, unanswered, at_shop = (buy(agent, "1", vendor=it) for it in ("Pub", "PUB", "Shop"))
+    rule = on("purchase", "block", when="arguments.vendor == 'pub'") | {"reason": "No quokka ale"}
+    publish(owner, "user.own.rules", action_rules=[rule])
+    owner.put(f"/parties/{agent.id}/constitution", {"constitution": "user.own.rules"})
+    refusals = [answer(admin, item=it).text for it in waiting(admin) if vendor_in(it) != "PUB"]
+    assert "quokka" not in str([*refusals, admin.browser.get("/inbox").text])
+    assert [poll(agent, it)["status"] for it in (at_pub, at_shop)] == ["escalated", "held"]
+    clock.shift(300)
+    assert outcome(poll(agent, unanswered)) == ("block", "constitution", "escalation_threshold")
+
+
+def vendor_in(item):
+    with scope(item.organisation_id):
+        return dict(inbox.question_of(item).details)["Vendor"]
+
+
+def test_at_approval_rules_read_what_they_read_at_first(owner):
+    rule = on("purchase", "block", when="goal != 'cello'")
+    publish(owner, "user.own.rules", action_rules=[rule])
+    fields = {"constitution": {"id": "user.own.rules"}, "public_profile": {"goal": "cello"}}
+    agent = grant(owner, **ASKS)
+    give(owner, agent, profile_id=owner.post("/profiles", fields)["id"])
+    asked = buy(agent, "60")
+    answer(owner)
+    assert poll(agent, asked)["decision"] == "allow"
+
+
+def test_someone_who_is_no_longer_an_admin_cannot_approve_as_one(owner, admin, in_scope):
+    agent = grant(owner, parent_id=budget(admin, **ASKS))
+    asked = buy(agent, "60")
+    Member.objects.filter(pk=admin.member.id).update(role="member")
+    answer(admin)
+    assert poll(agent, asked)["decision"] == "escalate"
+
+
 def test_nobody_below_routes_round_an_approver_above(owner, admin):
     own = grant(owner, parent_id=budget(admin, **ASKS), escalation_threshold="10")
     deputy = delegate(own, owner.new_party())
@@ -122,6 +180,16 @@ def test_an_organisation_can_keep_the_grantor_from_approving(owner, admin):
         "escalation_threshold",
         "approvers",
     )
+
+
+def test_a_lenient_mandate_is_no_way_round_a_separate_approver(owner, admin, clock):
+    set_policy(admin, separates_approver=True)
+    publish(admin, applies_to="organisation", action_rules=[on("purchase", "escalate")])
+    agent = grant(owner, escalation_threshold="0", escalation_default="allow_with_audit")
+    asked = buy(agent, "60")
+    answer(owner)
+    clock.shift(300)
+    assert poll(agent, asked)["status"] == "blocked"
 
 
 def test_the_persons_own_rules_and_the_agents_words_reach_no_admin_or_merchant(owner, admin):
@@ -160,6 +228,23 @@ def test_adherence_4_asks_about_each_new_kind_and_5_about_unnamed_vendors(owner)
         owner, adherence=5, authorities=[{"action": "*", "permitted_vendors": ["a", "*"]}]
     )
     assert [buy(strict, "1", vendor=it)["decision"] for it in "Ab"] == ["allow", "escalate"]
+
+
+def test_a_constitutions_adherence_binds_spending_where_it_has_a_money_scope(owner, admin):
+    agent = grant(owner, authorities=[{"action": "*", "permitted_vendors": ["a", "*"]}])
+
+    def under(name, **fields):
+        publish(admin, name, applies_to="organisation", **fields)
+        return [buy(agent, "1", vendor=it)["decision"] for it in "ab"]
+
+    assert under("work.plain.rules", adherence=5) == ["allow", "allow"]
+    assert under("work.wary.rules", adherence=4, scopes=["$P"]) == ["escalate", "escalate"]
+    answer(owner)
+    assert buy(agent, "1")["decision"] == "allow"
+    assert under("work.strict.rules", adherence=5, scopes=["$"]) == ["allow", "escalate"]
+    named = [{"action": "purchase", "permitted_vendors": ["b"]}]
+    deputy = delegate(agent, owner.new_party(), authorities=named)
+    assert outcome(buy(deputy, "1", vendor="b")) == ("escalate", "constitution")
 
 
 def test_drift_warns_and_escalates_only_where_asked(owner, clock, in_scope):

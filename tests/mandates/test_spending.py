@@ -201,6 +201,18 @@ def test_money_that_has_moved_is_counted_and_flagged(owner, clock):
     assert len(waiting(owner, "spending_note")) == 2
 
 
+def test_the_person_is_told_of_an_unsettled_hold_and_can_record_it(owner, clock):
+    agent = grant(owner, cumulative_lifetime_limit="100", hold_seconds=60)
+    paid, _ = buy(agent, "50"), buy(agent, "20")
+    clock.shift(60)
+    tasks.move_transactions_on()
+    assert (len(waiting(owner, "spending_note")), left(agent)) == (1, "100.00")
+    page = f"/spending/transactions/{paid['id']}"
+    assert "Record the payment" in owner.browser.get(page).text
+    owner.browser.post(f"{page}/settle", {"amount": " 49.50 ", "payment_reference": ""})
+    assert (poll(agent, paid)["flags"], left(agent)) == (["late_capture"], "50.50")
+
+
 def test_spend_belongs_to_the_window_of_its_approval_and_a_hold_outlasts_it(owner, clock):
     agent = grant(owner, per_period_limit="100", period_duration_seconds=3600)
     paid, held = buy(agent, "60"), buy(agent, "30")
@@ -248,7 +260,7 @@ def test_sweeps_write_down_expiries_and_change_no_sum(owner, clock, in_scope):
 
 def test_nothing_is_allowed_without_its_audit_event(owner, monkeypatch):
     agent = grant(owner, per_period_limit="100")
-    monkeypatch.setattr(audit, "INSERT", "INSERT INTO nowhere SELECT " + ", ".join(["%s"] * 12))
+    monkeypatch.setattr(audit, "new_id", lambda _: None)  # The database refuses the event.
     assert buy(agent, "1").status >= 500
     assert left(agent) == "100.00"
 

@@ -3,7 +3,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from tests.agents.test_brief import brief
-from tests.mandates.helpers import answer, buy, grant, poll, terms, then, waiting
+from tests.mandates.helpers import answer, buy, delegate, grant, poll, terms, then, waiting
 from tests.messaging.helpers import (
     allow,
     announce,
@@ -171,3 +171,12 @@ def test_a_restraint_costs_no_query_of_its_own(owner):
         decide(child), buy(child, "1"), brief(child)
     ours = [it["sql"] for it in queries if "restraint" in it["sql"] or "messaging_" in it["sql"]]
     assert ["token.digest" in it for it in ours] == [True] * 3
+
+
+def test_what_holds_an_agent_back_binds_those_that_it_had_delegated_to(owner):
+    parent, child = family(owner)
+    deputy = delegate(grant(owner, child), owner.new_party())
+    constrain(parent, child, max_amount=usd(20))
+    assert [buy(deputy, it)["decision"] for it in ("20", "20.01")] == ["allow", "block"]
+    escalate(child, "emergency")
+    assert buy(deputy, "1")["decision"] == "block"

@@ -85,6 +85,9 @@ Text = Annotated[str, Field(min_length=1, max_length=2000)]
 Line = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\r\n]*$")]
 Word = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_.-]{0,63}$")]
 Words = Annotated[list[Word], Field(max_length=100)]
+# A word, or one of VCP/E's scopes for spending.
+Scope = Annotated[str, Field(pattern=r"^([A-Za-z][A-Za-z0-9_.-]{0,63}|\$[PCADIL]?)$")]
+Scopes = Annotated[list[Scope], Field(max_length=100)]
 Level = Annotated[int, Field(ge=0, le=5)]
 Cel = Annotated[str, checked(expression)]
 References = Annotated[list[Annotated[str, checked(reference)]], Field(max_length=20)]
@@ -176,7 +179,7 @@ class Document(Closed):
     description: Text | None = None
     persona: Literal["nanny", "sentinel", "godparent", "ambassador", "mediator", "muse", "custom"]
     adherence: Level | None = None
-    scopes: Annotated[Words, checked(lambda it: csm1.checked_scopes([*csm1.letters_of(it)]))] = []
+    scopes: Annotated[Scopes, checked(lambda it: csm1.checked_scopes([*csm1.letters_of(it)]))] = []
     namespace: Annotated[str, Field(pattern="^[A-Z]{1,8}$")] | None = None
     layer: int = Field(2, ge=0, le=10)
     mode: Mode = "extend"

@@ -106,7 +106,7 @@ class Screen:
         return b"".join([*parts, data[kept_from:]]).decode(errors="replace")
 
     def json(self, value: Any) -> Any:
-        return map_strings(value, self.text)
+        return map_strings(value, self.text) if self.hooks.hooks else value
 
     def _spans(self, data: bytes) -> list[tuple[int, int]]:
         """Each hook reads the text as it came, so no redaction hides anything from another."""

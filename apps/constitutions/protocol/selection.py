@@ -61,6 +61,14 @@ class Active:
     def labels(self) -> list[str]:
         return [document.label for document in self.composed.documents]
 
+    @cached_property
+    def spending_adherence(self) -> int:
+        """The highest among the constitutions that have one of VCP/E's scopes."""
+        about_money = (
+            it for it in self.composed.documents if any(word[0] == "$" for word in it.scopes)
+        )
+        return max((it.code.adherence for it in about_money), default=0)
+
     def rules(self, facts: Facts) -> list[tuple[Rule, str]]:
         """Those without triggers, or with one that holds."""
         return [

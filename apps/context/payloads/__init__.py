@@ -23,7 +23,8 @@ class Exact(Payload):
         for key in given if isinstance(given, dict) else ():
             if key not in cls.model_fields:
                 valid = ", ".join(cls.model_fields)
-                raise problem(f"The key {key[:40]!r} is unknown. The valid keys are {valid}")
+                advice = f"The valid keys are {valid}" if valid else "This takes no keys"
+                raise problem(f"The key {key[:40]!r} is unknown. {advice}")
         return given
 
     @classmethod

@@ -31,11 +31,10 @@ def _row(mandate: Mandate, position: selectors.Position) -> Answer:
 def _whole(mandate: Mandate) -> Answer:
     position = selectors.positions([mandate])[mandate.id]
     document = mandate.versions.get(number=position.link.version).document
-    holder = "Mandates under this budget" if mandate.is_budget else "The agent"
+    holder = None if mandate.is_budget else "The agent"
     terms = position.link.terms
-    approvers = {it.target: it.target for it in terms.levels if it.target.startswith("mem_")}
     return _row(mandate, position) | {
-        "summary": wording.sentences(terms, holder, approvers),
+        "summary": wording.sentences(terms, holder, {it: it for it in terms.member_ids}),
         "document": orjson.loads(document) if document else None,
     }
 
@@ -49,8 +48,10 @@ def _listed(mandates: QuerySet[Mandate], query: PageQuery) -> Answer:
 class Mandates(MoneyEndpoint):
     @Operation(name="list_mandates", query=PageQuery, answer=payloads.MandatePage, scope=MANDATES)
     def get(self, query: PageQuery) -> Answer:
-        """Those of your agents, and the organisation's budgets."""
-        return _listed(access.own_mandates(self.actor) | access.budgets(), query)
+        """Those of your agents, and the organisation's budgets that are open to you."""
+        budgets = selectors.budgets_for(self.actor, for_organisation=self.actor.is_admin)
+        mandates = access.own_mandates(self.actor) | Mandate.objects.filter(pk__in=budgets)
+        return _listed(mandates, query)
 
     @Operation(
         name="grant_mandate",

@@ -50,8 +50,7 @@ def holder_of(mandate: Mandate) -> str:
 
 
 def sentence(terms: Terms, agent_name: str | None) -> str:
-    known = names(it.target for it in terms.levels if it.target not in ("principal", "admins"))
-    return wording.sentences(terms, agent_name or "Agents under this budget", known)
+    return wording.sentences(terms, agent_name, names(terms.member_ids))
 
 
 def bars(position: selectors.Position) -> list[Bar]:

@@ -57,6 +57,11 @@ def _switch(label: str) -> forms.BooleanField:
 class MandateForm(forms.Form):
     agent_id = _choice("Agent", {})
     parent_id = _choice("Paid from", {})
+    open_to = _text(
+        "Who may grant from a budget",
+        "Members' emails or ids, separated by commas.",
+        placeholder="Any member",
+    )
     name = _text("Name", placeholder="Optional")
     currency = _choice("Currency", {it: it for it in sorted(money.DIGITS)}, required=True)
     actions = _text("It may", "Separated by commas, such as purchase, book.", required="")
@@ -77,7 +82,7 @@ class MandateForm(forms.Form):
     escalate_on_drift = _switch("Ask for approval when spending drifts from its habits")
 
     GROUPS = {
-        "Who and what": ["agent_id", "parent_id", "name", "actions"],
+        "Who and what": ["agent_id", "parent_id", "open_to", "name", "actions"],
         "Limits": ["currency", *LIMITS[:2], "period", LIMITS[2]],
         "Approval": ["escalation_threshold", "wait", "backup"],
         "Vendors": ["permitted_vendors", "prohibited_vendors", "blocked_categories"],
@@ -108,6 +113,7 @@ class MandateForm(forms.Form):
             "permitted_vendors": "\n".join(first.permitted_vendors or ()),
             "prohibited_vendors": "\n".join(first.prohibited_vendors),
             "blocked_categories": ", ".join(terms.blocked_categories),
+            "open_to": ", ".join(terms.open_to or ()),
             "period": period,
             "wait": str(terms.escalation_timeout_seconds),
             "backup": targets[-1].target if len(targets) > 1 else "",
@@ -157,6 +163,8 @@ class MandateForm(forms.Form):
             said["authorities"] = [{"action": it, **vendors} for it in split(values["actions"])]
         if "blocked_categories" in names:
             said["blocked_categories"] = split(values["blocked_categories"])
+        if "open_to" in names:
+            said["open_to"] = split(values["open_to"]) or None
         if "period" in names and (period := values["period"]):
             rolling = {
                 "period": "rolling",

@@ -17,6 +17,7 @@ from apps.mandates.pages.form import MandateForm
 from apps.mandates.protocol import money
 from apps.mandates.protocol.terms import Terms
 from apps.mandates.services import granting
+from apps.tenants.actors import Actor
 from apps.tenants.models import AGENT, Party
 
 MAX_SHOWN = 200
@@ -77,7 +78,8 @@ def detail(request: PersonRequest, mandate_id: str) -> HttpResponse:
 def new(request: PersonRequest) -> HttpResponse:
     actor, for_organisation = request.actor, request.GET.get("for") == "organisation"
     agents = Party.objects.filter(kind=AGENT, removed_at=None).order_by("name")
-    sources = {it.mandate.id: it.title for it in _open_budgets()}
+    sources = {it.mandate.id: it.title for it in _open_budgets(actor, for_organisation)}
+    is_free = not Policy.objects.filter(requires_descent=True).exists()
     if for_organisation:
         actor.require_admin()
         people = display.names(str(it.person_id) for it in agents)
@@ -86,11 +88,13 @@ def new(request: PersonRequest) -> HttpResponse:
         sources = {"": "The organisation", **sources}
     else:
         holders = {it.id: it.name for it in agents.filter(person_id=actor.person_id)}
-        if not Policy.objects.filter(requires_descent=True).exists():
+        if is_free:
             sources = {"": "My own money", **sources}
     if request.POST.get("agent_id") and request.POST["agent_id"] not in holders:
         raise NotFound("agent")
     form = MandateForm.for_granting(request.POST or None, holders, sources or {"": ""})
+    if not for_organisation:
+        del form.fields["open_to"]
 
     def grant() -> Mandate:
         place = {it: form.cleaned_data.get(it) or None for it in ("agent_id", "parent_id")}
@@ -100,8 +104,10 @@ def new(request: PersonRequest) -> HttpResponse:
     return _form_page(request, form, grant, title=title, verb="Grant", is_empty=not holders)
 
 
-def _open_budgets() -> list[display.Node]:
-    nodes = [node for it in _newest(access.budgets()) for node in display.forest([it])]
+def _open_budgets(actor: Actor, for_organisation: bool) -> list[display.Node]:
+    ids = selectors.budgets_for(actor, for_organisation=for_organisation)
+    budgets = _newest(Mandate.objects.filter(pk__in=ids))
+    nodes = [node for it in budgets for node in display.forest([it])]
     return [
         it._replace(title=f"{it.title} ({it.mandate.currency})")
         for it in nodes
@@ -115,6 +121,8 @@ def amend(request: PersonRequest, mandate_id: str) -> HttpResponse:
     access.require_principal(request.actor, mandate)
     terms = _terms_of(mandate)
     form = MandateForm.for_amending(request.POST or None, terms)
+    if not mandate.is_budget:
+        del form.fields["open_to"]
 
     def change() -> Mandate:
         if request.POST.get("version") not in (None, str(mandate.version)):

@@ -15,7 +15,7 @@ from apps.core.errors import Invalid
 from apps.core.paging import batches
 from apps.core.text import clean
 from apps.mandates import access, selectors, storage, trees
-from apps.mandates.api.payloads import NewDispute, Resolution
+from apps.mandates.api.payloads import NewDispute, Payment, Resolution
 from apps.mandates.models import Dispute, Transaction
 from apps.mandates.pages import display
 from apps.mandates.protocol import money, windows
@@ -58,6 +58,7 @@ def detail(request: PersonRequest, transaction_id: str) -> HttpResponse:
     context = {
         "transaction": transaction,
         "amount": display.amount_of(transaction),
+        "figure": money.text(transaction.amount, transaction.currency),
         "terms": answer.get("terms", {}),
         "steps": [
             (title, [it for it in found if it.step == step and it.message])
@@ -87,6 +88,14 @@ def detail(request: PersonRequest, transaction_id: str) -> HttpResponse:
 
 def _fields(request: PersonRequest, *names: str) -> dict[str, str]:
     return {it: clean(request.POST.get(it, ""), []).replace("\r\n", "\n") for it in names}
+
+
+@person_page("POST")
+def settle(request: PersonRequest, transaction_id: str) -> HttpResponse:
+    given = _fields(request, "amount", "payment_reference")
+    payment = Payment.read({name: it.strip() for name, it in given.items() if it.strip()})
+    holds.settle(request.actor, transaction_id, **dict(payment))
+    return redirect("transaction", transaction_id)
 
 
 @person_page("POST")

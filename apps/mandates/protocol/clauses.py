@@ -13,6 +13,10 @@ from apps.mandates.protocol.terms import DAY, STANDINGS, Authority, Purchase, Te
 # Changed terms come before an approval, which binds the terms that it was shown.
 STRICTNESS = {"pass": 0, "warn": 1, "escalate": 2, "modify": 3, "block": 4}
 CONSTITUTION, AGENT = 4, 6  # The steps whose words are the person's own business.
+_UNFAMILIAR = {
+    4: "It is the first of its kind.",
+    5: "Only vendors that the mandate names go through without approval.",
+}
 
 
 class Link(NamedTuple):
@@ -28,6 +32,10 @@ class Link(NamedTuple):
     grantors: tuple[str, ...] = ()
     granted_at: datetime | None = None
     known_kinds: frozenset[str] = frozenset()
+
+    @property
+    def is_budget(self) -> bool:
+        return self.is_organisations and not self.agent_id
 
 
 class Usage(NamedTuple):
@@ -57,7 +65,7 @@ class Clause(NamedTuple):
 
 
 def decision_of(clauses: Iterable[Clause]) -> str:
-    worst = max((it.result for it in clauses), key=STRICTNESS.__getitem__, default="pass")
+    worst = max({it.result for it in clauses}, key=STRICTNESS.__getitem__, default="pass")
     return "allow" if worst in ("pass", "warn") else worst
 
 
@@ -86,9 +94,32 @@ def judge(
         *_thresholds(link.terms, purchase),
     ]
     if link.terms.adherence == 4:
-        is_known, message = kind_of(purchase) in link.known_kinds, "It is the first of its kind."
-        found.append(_check(5, "adherence", is_known, message, "escalate"))
+        is_known = kind_of(purchase) in link.known_kinds
+        found.append(_check(5, "adherence", is_known, _UNFAMILIAR[4], "escalate"))
     return [Clause(*it[:4], link.id) for it in found]
+
+
+def unfamiliar(chain: Sequence[Link], purchase: Purchase, adherence: int) -> Iterator[Clause]:
+    """Under a constitution's adherence. What an agent named for its deputy does not count."""
+    if adherence not in _UNFAMILIAR:
+        return
+    by_people = (it for it in chain if it.is_organisations or it.grantors[0] == it.person_id)
+    authorities = (it for link in by_people for it in link.terms.authorities)
+    is_familiar = (
+        kind_of(purchase) in chain[-1].known_kinds
+        if adherence == 4
+        else any(covers(it.action, purchase.action) and _names(it, purchase) for it in authorities)
+    )
+    if not is_familiar:
+        yield Clause(CONSTITUTION, "constitution", "escalate", _UNFAMILIAR[adherence])
+
+
+def _names(authority: Authority, purchase: Purchase) -> bool:
+    return fold(purchase.vendor) in map(fold, authority.permitted_vendors or ())
+
+
+def is_open_to(budget: Terms, member_id: str | None) -> bool:
+    return budget.open_to is None or member_id in budget.open_to
 
 
 def kind_of(purchase: Purchase) -> str:
@@ -188,9 +219,7 @@ def _under(
             5, "requires_approval_above", amount, authority.requires_approval_above, currency
         )
     if adherence == 5:
-        is_named = fold(vendor) in map(fold, authority.permitted_vendors or ())
-        message = "Only vendors that the mandate names go through without approval."
-        yield _check(5, "adherence", is_named, message, "escalate")
+        yield _check(5, "adherence", _names(authority, purchase), _UNFAMILIAR[5], "escalate")
 
 
 def _prohibitions(

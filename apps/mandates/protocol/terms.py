@@ -58,6 +58,15 @@ def _zone(name: str) -> str:
     return name
 
 
+def _binding(level: int) -> int:
+    if not 3 <= level <= 5:
+        raise problem(
+            "Input should be 3, 4 or 5, since a limit always binds. To only keep the books, "
+            "leave the limits out"
+        )
+    return level
+
+
 def _plausible(moment: Any) -> Any:
     if not 1970 <= moment.year < 9000:
         raise problem("The year should be between 1970 and 8999")
@@ -129,12 +138,15 @@ class Terms(Exact):
     hold_seconds: HoldSeconds = 7 * DAY
     refunds_restore_budget: bool = False
     max_delegation_depth: int = Field(3, ge=0, le=5)
+    open_to: Names | None = Field(
+        None, description="Of a budget: who may grant from it, by id or email. By default all."
+    )
 
     risk_profile: Literal["minimal", "conservative", "moderate", "aggressive"] = "moderate"
     max_single_commitment_pct: Fraction | None = Field(None, description="Of the period's limit.")
     on_large_commitment: Literal["escalate", "modify"] = "escalate"
     escalate_on_drift: bool = False
-    adherence: int = Field(3, ge=3, le=5, description="Limits are always hard.")
+    adherence: Annotated[int, AfterValidator(_binding)] = Field(3, description="From 3 to 5.")
 
     require_counterparty_passport: bool = False
     require_counterparty_attestation: Names = []
@@ -186,6 +198,11 @@ class Terms(Exact):
     def levels(self) -> list[Level]:
         chain = self.escalation_policy.escalation_chain if self.escalation_policy else []
         return sorted(chain, key=lambda it: it.level) or [Level(target=PRINCIPAL)]
+
+    @property
+    def member_ids(self) -> list[str]:
+        named = [*(it.target for it in self.levels), *(self.open_to or ())]
+        return [it for it in named if it not in (PRINCIPAL, ADMINS)]
 
     @property
     def allows_on_timeout(self) -> bool:

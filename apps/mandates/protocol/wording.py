@@ -24,11 +24,20 @@ def period(terms: Terms) -> str:
     return f"each calendar {terms.period} ({terms.time_zone or 'UTC'})"
 
 
-def sentences(terms: Terms, holder: str, names: Mapping[str, str]) -> str:
-    """`names` are the approvers', by id."""
+def sentences(terms: Terms, holder: str | None, names: Mapping[str, str]) -> str:
+    """A budget has no `holder`. `names` are those of the members that it mentions, by id."""
     granted = "; and ".join(_authority(it, terms.spending_currency) for it in terms.authorities)
     rest = [*_limits(terms), *_bans(terms), *_approvals(terms, names)]
+    if holder is None:
+        holder, rest = "Agents under this budget", [_grantors(terms, names), *rest]
     return " ".join([f"{holder} may {granted}.", *rest])
+
+
+def _grantors(terms: Terms, names: Mapping[str, str]) -> str:
+    if terms.open_to is None:
+        return "Any member may grant from it."
+    named = [names.get(it, "a former member") for it in terms.open_to]
+    return f"Only {listed(['admins', *named])} may grant from it."
 
 
 def _authority(it: Authority, currency: str) -> str:

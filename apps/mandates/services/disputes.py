@@ -2,6 +2,7 @@ from django.db.transaction import atomic
 
 from apps.audit import services as audit
 from apps.core.errors import Conflict, Forbidden, Invalid
+from apps.inbox.services import Question
 from apps.mandates.access import access_transaction
 from apps.mandates.models import Dispute, Mandate, Transaction
 from apps.mandates.services import ledger, notices
@@ -30,7 +31,7 @@ def open_dispute(actor: Actor, transaction_id: str, reason: str) -> Dispute:
     )
     if actor.party_id or actor.member_id != tree.leaf.person_id:
         details = [("Vendor", transaction.vendor), ("Reason", reason)]
-        notices.tell(tree.leaf, "A transaction of your agent is disputed", details)
+        notices.tell(tree.leaf, Question("A transaction of your agent is disputed", details))
     audit.record(actor, "transaction.disputed", transaction.id, person_id=tree.leaf.person_id)
     return dispute
 

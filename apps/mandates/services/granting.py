@@ -14,7 +14,7 @@ from apps.constitutions.services import signing
 from apps.core.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
 from apps.core.ids import new_id
 from apps.core.text import timestamp
-from apps.mandates import access, trees
+from apps.mandates import access, selectors, trees
 from apps.mandates.models import Mandate, Policy, Transaction, Version
 from apps.mandates.protocol import clauses, narrowing
 from apps.mandates.protocol.terms import ADMINS, PRINCIPAL, Terms
@@ -44,12 +44,14 @@ def grant(
         actor.require_admin()
     elif agent_id is None:
         raise Invalid("agent_id: Name the agent that gets the mandate.", path=["agent_id"])
-    if parent_id is None and not for_organisation:
-        parent_id = _required_budget(terms.spending_currency)
-    if parent_id and not access.budgets().filter(pk=parent_id).exists():
+    if parent_id is None and agent_id:
+        parent_id = _required_budget(actor, terms.spending_currency, for_organisation)
+    if parent_id and parent_id not in selectors.budgets_for(
+        actor, for_organisation=for_organisation
+    ):
         parent = access.access_mandate(actor, parent_id)
         if for_organisation or parent.person_id != actor.member_id:
-            raise Invalid("parent_id: It is not a budget of the organisation.", path=["parent_id"])
+            raise Invalid("parent_id: It is not a budget that is open to you.", path=["parent_id"])
     tree = trees.lock(parent_id) if parent_id else None
     agent = _agent(actor, agent_id, anyones=for_organisation) if agent_id else None
     return _create(actor, terms, agent, tree, for_organisation)
@@ -61,7 +63,7 @@ def delegate(actor: Actor, mandate_id: str, terms: Terms, *, agent_id: str) -> M
     tree = trees.lock(mandate_id)
     if tree.leaf.agent_id is None or tree.leaf.agent_id != actor.party_id:
         raise NotFound("mandate")
-    if any(restraints.of_agent(actor.party_id)):  # The delegate would not be bound by them.
+    if any(restraints.of_agent(actor.party_id)):
         raise Forbidden(
             "An agent that is suspended, or that its parent has constrained, cannot delegate.",
             "Ask the person to grant the other agent a mandate.",
@@ -79,11 +81,14 @@ def _agent(actor: Actor, agent_id: str, *, anyones: bool = False) -> Party:
     return agent
 
 
-def _required_budget(currency: str) -> str | None:
+def _required_budget(actor: Actor, currency: str, for_organisation: bool) -> str | None:
     if not Policy.objects.filter(requires_descent=True).exists():
         return None
-    chains = trees.chains_of(list(access.budgets().filter(currency=currency)))
-    found = [it for it, chain in chains.items() if _is_open(chain)]
+    found = [
+        it
+        for it, chain in selectors.budgets_for(actor, for_organisation=for_organisation).items()
+        if _is_open(chain) and chain[-1].terms.spending_currency == currency
+    ]
     if len(found) != 1:
         raise Invalid(
             "parent_id: The organisation requires every mandate to come from one of its budgets.",
@@ -116,7 +121,7 @@ def _create(
     if tree:
         inherited = {it: getattr(tree.leaf.terms, it) for it in _INHERITED if it not in stated}
         terms = terms.model_copy(update=inherited)
-    terms = _checked(actor, terms, ancestors, stated)
+    terms = _checked(actor, terms, ancestors, stated, is_budget=agent is None)
     mandate_id = new_id("mnd")
     path = [*(it.id for it in ancestors), mandate_id]
     mandate = Mandate.objects.create(
@@ -138,28 +143,35 @@ def _create(
     return mandate
 
 
-def _checked(actor: Actor, terms: Terms, ancestors: trees.Chain, stated: set[str]) -> Terms:
+def _checked(
+    actor: Actor, terms: Terms, ancestors: trees.Chain, stated: set[str], *, is_budget: bool
+) -> Terms:
     terms = terms.model_copy(deep=True)
     terms.time_zone = terms.time_zone or Member.objects.get(pk=actor.person_id).time_zone or "UTC"
     terms.check()
     narrowing.require_narrower(terms, ancestors, stated)
     if "escalation_policy" in stated:
         for level in terms.levels:
-            level.target = _approver(level.target)
+            is_role = level.target.lower() in (PRINCIPAL, ADMINS)
+            level.target = (
+                level.target.lower() if is_role else _member_id(level.target, "escalation_policy")
+            )
+    if "open_to" in stated and terms.open_to is not None:
+        if not is_budget:
+            raise Invalid("open_to: Only an organisation's budget has it.", path=["open_to"])
+        terms.open_to = sorted({_member_id(it, "open_to") for it in terms.open_to})
     return terms
 
 
-def _approver(target: str) -> str:
+def _member_id(target: str, field: str) -> str:
     """A signed document names a member by id, so that it holds no address."""
-    if target.lower() in (PRINCIPAL, ADMINS):
-        return target.lower()
     member = members.with_address(target.removeprefix("mailto:"))
     member = member or Member.objects.filter(pk=target, removed_at=None).first()
     if member is None or member.role == Role.STAKEHOLDER:
         raise Invalid(
-            f"escalation_policy: “{target}” is nobody in the organisation.",
-            "Use `principal`, `admins`, or a member's id or email.",
-            path=["escalation_policy"],
+            f"{field}: “{target}” is nobody in the organisation.",
+            "Use a member's id or email. An approver may also be `principal` or `admins`.",
+            path=[field],
         )
     return member.id
 
@@ -206,7 +218,7 @@ def amend(actor: Actor, mandate_id: str, changes: Mapping[str, Any]) -> Mandate:
         message = "spending_currency: A mandate keeps its currency."
         raise Invalid(message, "Grant a new one.", path=["spending_currency"])
     stated = {it for it in changes if getattr(terms, it) != getattr(tree.leaf.terms, it)}
-    terms = _checked(actor, terms, tree.chain[:-1], stated)
+    terms = _checked(actor, terms, tree.chain[:-1], stated, is_budget=mandate.is_budget)
     if terms.plain() != tree.leaf.terms.plain():
         mandate.version, mandate.expires_at = mandate.version + 1, terms.effective_until
         mandate.save(update_fields=["version", "expires_at"])

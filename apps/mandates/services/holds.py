@@ -4,14 +4,16 @@ from decimal import Decimal
 from typing import Any
 
 from django.db.transaction import atomic
+from django.urls import reverse
 
 from apps.audit import services as audit
 from apps.core.errors import Conflict, Invalid
+from apps.inbox.services import Question
 from apps.mandates import storage, trees
 from apps.mandates.access import access_transaction
 from apps.mandates.models import Entry, Transaction
 from apps.mandates.protocol import clauses, money
-from apps.mandates.services import escalations, ledger, notices
+from apps.mandates.services import consulting, escalations, ledger, notices
 from apps.tenants.actors import Actor
 
 
@@ -25,12 +27,16 @@ def current(actor: Actor, transaction_id: str) -> tuple[Transaction, dict[str, A
 
 @atomic
 def bring_up_to_date(found: Transaction) -> Transaction:
-    return _locked(found)[1]
+    tree, transaction = _locked(found)
+    if (found.status, transaction.status) == ("held", "expired"):
+        notices.tell_of_expiry(tree.leaf)
+    return transaction
 
 
 def _locked(found: Transaction) -> tuple[trees.Tree, Transaction]:
+    ruling = consulting.again(found)
     tree, transaction = ledger.lock(found)
-    escalations.catch_up(tree, transaction)
+    escalations.catch_up(tree, transaction, ruling)
     return tree, transaction
 
 
@@ -69,6 +75,7 @@ def settle(
 
 
 def _report(tree: trees.Tree, it: Transaction, actor: Actor) -> None:
+    is_over_organisations = False
     for link, usage in zip(
         tree.chain, trees.usages(tree.database, tree.chain, tree.now), strict=True
     ):
@@ -76,9 +83,12 @@ def _report(tree: trees.Tree, it: Transaction, actor: Actor) -> None:
             raise Invalid("amount: It is more than the mandate's books can hold.", path=["amount"])
         if any(room < 0 for room in clauses.left(link.terms, usage).values()):
             audit.record(actor, "budget.exceeded", link.id, person_id=tree.leaf.person_id)
+            is_over_organisations |= link.is_organisations
     paid, held = (money.words(units, it.currency) for units in (it.settled, it.amount))
     cause = f"only {held} was held" if it.settled > it.amount else "its hold had expired"
-    notices.tell(tree.leaf, f"{paid} was paid, though {cause}", [("Vendor", it.vendor)])
+    title, details = f"{paid} was paid, though {cause}", [("Vendor", it.vendor)]
+    note = Question(title, details, link=reverse("transaction", args=[it.id]))
+    notices.tell(tree.leaf, note, admins_too=is_over_organisations)
 
 
 def release(actor: Actor, transaction_id: str, *, key: str | None = None) -> ledger.Answered:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from decimal import Decimal
+from itertools import pairwise
 from typing import Any
 
 from apps.core.sql import Database
@@ -10,8 +11,8 @@ from apps.mandates import storage
 from apps.mandates.protocol import clauses, drift, money, windows
 from apps.mandates.protocol.clauses import Clause, Link, Usage
 from apps.mandates.protocol.terms import Purchase
+from apps.mandates.services import consulting
 from apps.mandates.trees import Tree
-from apps.tenants.models import Party
 
 
 def judge(tree: Tree, usages: Sequence[Usage], purchase: Purchase) -> list[Clause]:
@@ -24,17 +25,26 @@ def judge(tree: Tree, usages: Sequence[Usage], purchase: Purchase) -> list[Claus
             for it in drift.findings(history, tree.now):
                 effect = "escalate" if it.is_grave else "warn"
                 found.append(Clause(5, it.kind, effect, it.message, link.id))
-    if tree.locked.requires_descent and not tree.chain[0].is_organisations:
+    if tree.locked.requires_descent and not tree.chain[0].is_budget:
         message = "The organisation requires every mandate to come from one of its budgets."
         found.append(Clause(1, "descent", "block", message))
+    for above, link in pairwise(tree.chain):
+        if not (link.is_organisations or clauses.is_open_to(above.terms, link.person_id)):
+            message = "The budget is no longer open to the agent's person."
+            found.append(Clause(1, "open_to", "block", message, above.id))
     return found
 
 
-def absent(links: Sequence[Link]) -> Iterator[Clause]:
-    """What a removed agent delegated ends with it. A removal does not revise the tree."""
-    agent_ids = [it.agent_id for it in links if it.agent_id]
-    if agent_ids and Party.objects.filter(pk__in=agent_ids, removed_at__isnull=False).exists():
-        yield Clause(1, "delegation", "block", "An agent in the mandate's chain was removed.")
+def holders(tree: Tree, links: Sequence[Link], purchase: Purchase) -> Iterator[Clause]:
+    """What holds an agent back binds those that it delegated to. None of it revises the tree."""
+    for agent_id in (it.agent_id for it in links if it.agent_id):
+        is_removed, restraint = storage.standing(tree.database, agent_id)
+        if is_removed:
+            yield Clause(1, "delegation", "block", "An agent in the mandate's chain was removed.")
+        for reason in restraint.reasons(consulting.request_of(purchase)) if any(restraint) else ():
+            clause = consulting.clause_of(reason)
+            whose = "" if agent_id == tree.leaf.agent_id else "Of an agent that delegated this: "
+            yield clause._replace(message=whose + clause.message)
 
 
 def rates(database: Database, link: Link, pending: int, now: datetime) -> drift.History:

@@ -19,6 +19,7 @@ from apps.mandates.models import Entry, Transaction
 from apps.mandates.protocol import money, profile, receipts, windows
 from apps.mandates.protocol.clauses import Link
 from apps.mandates.protocol.names import fold
+from apps.mandates.protocol.terms import Purchase
 from apps.tenants.actors import Actor
 from apps.tokens import idempotency
 
@@ -78,6 +79,10 @@ def latest_answer(transaction: Transaction) -> dict[str, Any]:
     """Empty after an erasure."""
     entry = Entry.objects.get(transaction=transaction, number=transaction.entry_count)
     return orjson.loads(entry.answer or "{}")  # type: ignore[no-any-return]
+
+
+def purchase_in(answer: Mapping[str, Any]) -> Purchase:
+    return Purchase.read({"mandate_id": answer["mandate_id"], **answer["terms"]})
 
 
 def post(

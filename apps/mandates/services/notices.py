@@ -1,22 +1,25 @@
 """What agents raise about their mandates, and what their spending gives away."""
 
-from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
-from django.db.models import Count
+from django.db.models import Count, Q
 from django.db.transaction import atomic
+from django.urls import reverse
 
 from apps.audit import services as audit
 from apps.constitutions import policy
 from apps.constitutions.services.decisions import Asker
 from apps.core.errors import NotFound, RateLimited
 from apps.inbox import services as inbox
+from apps.inbox.services import Question
 from apps.mandates import trees
 from apps.mandates.models import Entry, Notice, Transaction
 from apps.mandates.protocol import drift
 from apps.mandates.protocol.clauses import Link
 from apps.mandates.services import judging
 from apps.tenants.actors import Actor
+from apps.tenants.models import Member, Role
 
 SIGNALS = {
     "transaction_objection": "objects to a transaction",
@@ -27,12 +30,24 @@ SIGNALS = {
 SAMPLE = 500
 
 
-def tell(link: Link, title: str, details: Sequence[tuple[str, str]]) -> None:
-    """A note in the person's inbox. If that is full, the mandate's page still has it."""
-    if link.person_id:
-        note = inbox.Question(title, list(details), yes="Noted", no="")
+def tell(link: Link, note: Question, *, admins_too: bool = False) -> None:
+    """In the person's inbox. If that is full, the mandate's page still has it."""
+    wanted = Q(pk=link.person_id) | Q(role=Role.ADMIN) if admins_too else Q(pk=link.person_id)
+    # In the order of their ids, since asking locks each of them.
+    for member in Member.objects.filter(wanted, removed_at=None).order_by("pk"):
         with suppress(RateLimited):
-            inbox.ask(link.person_id, note, kind="spending_note", asker_id=link.id)
+            shown = replace(note, yes="Noted", no="")
+            inbox.ask(member.id, shown, kind="spending_note", asker_id=link.id)
+
+
+def tell_of_expiry(link: Link) -> None:
+    """It names no transaction, so one note waits however many holds expire."""
+    means = (
+        "The agent was allowed to spend, and never said whether it paid. The amount no longer "
+        "counts against the budget. If it was paid, open the expired transaction and record that."
+    )
+    title, page = "A hold expired without being settled", reverse("mandate", args=[link.id])
+    tell(link, Question(title, [("What it means", means)], link=page))
 
 
 def screened(asker: Asker, text: str) -> str:
@@ -53,7 +68,7 @@ def signal(actor: Actor, mandate_id: str, kind: str, message: str) -> Notice:
         is_agents=True,
         message=message,
     )
-    tell(link, f"{notice.mandate.agent} {SIGNALS[kind]}", [("In its words", message)])
+    tell(link, Question(f"{notice.mandate.agent} {SIGNALS[kind]}", [("In its words", message)]))
     audit.record(actor, "mandate.signalled", mandate_id, details={"signal": kind})
     return notice
 
@@ -91,7 +106,7 @@ def look_for_drift(actor: Actor, mandate_id: str) -> None:
                 message=it.message,
             )
             title = f"The spending of {notice.mandate.agent} has drifted"
-            tell(link, title, [("What changed", it.message)])
+            tell(link, Question(title, [("What changed", it.message)]))
             details = {"drift": it.kind, "party_id": link.agent_id or ""}
             audit.record(
                 actor, "mandate.drifted", mandate_id, person_id=link.person_id, details=details

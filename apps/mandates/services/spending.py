@@ -7,26 +7,23 @@ from typing import Any
 import orjson
 
 from apps.audit import services as audit
-from apps.constitutions.protocol.pdp import Request
 from apps.constitutions.services import decisions
 from apps.core.errors import Invalid, NotFound
 from apps.mandates import trees
-from apps.mandates.models import Entry, Transaction
+from apps.mandates.models import Entry, Transaction, Turn
 from apps.mandates.protocol import clauses, money, receipts
-from apps.mandates.protocol.clauses import AGENT, CONSTITUTION, Clause
+from apps.mandates.protocol.clauses import AGENT, Clause
 from apps.mandates.protocol.names import fold
 from apps.mandates.protocol.terms import Purchase
-from apps.mandates.services import escalations, judging, ledger
+from apps.mandates.services import approvers, consulting, escalations, judging, ledger
 
 WARNING_AT = Decimal("0.8")
-WITHHELD = "[withheld]"
 _ENDINGS = {
     "allow": ("approved", "held"),
     "block": ("blocked", "blocked"),
     "modify": ("modified", "modified"),
     "escalate": ("escalated", "escalated"),
 }
-_TEXTS = ("action", "vendor", "category", "description", "constraints", "objection", "concern")
 
 
 def authorise(asker: decisions.Asker, purchase: Purchase, key: str) -> ledger.Answered:
@@ -36,7 +33,7 @@ def authorise(asker: decisions.Asker, purchase: Purchase, key: str) -> ledger.An
         money.minor_units(purchase.total_value, purchase.currency, "total_value")
     own_key = ledger.Key.of(asker.actor, key, purchase.model_dump(mode="json"))
     # Before the lock: an operator's hook may be slow, or call out.
-    said, kept, trace = _constitution(asker, purchase)
+    said, kept, trace = consulting.consult(asker, purchase)
     said += _raised(kept)
 
     def work() -> Entry:
@@ -50,7 +47,12 @@ def authorise(asker: decisions.Asker, purchase: Purchase, key: str) -> ledger.An
                 path=["currency"],
             )
         usages = trees.usages(tree.database, tree.chain, tree.now)
-        found = [*judging.judge(tree, usages, purchase), *judging.absent(tree.chain[:-1]), *said]
+        found = [
+            *judging.judge(tree, usages, purchase),
+            *judging.holders(tree, tree.chain[:-1], purchase),
+            *clauses.unfamiliar(tree.chain, purchase, trace["adherence"]),
+            *said,
+        ]
         versions = {it.id: it.version for it in tree.chain}
         transaction = Transaction(
             organisation_id=asker.actor.organisation_id,
@@ -79,7 +81,7 @@ def _conclude(
 ) -> Entry:
     turns = []
     if clauses.decision_of(found) == "escalate":
-        turns = escalations.plan(tree, transaction, found)
+        turns = approvers.plan(tree, transaction, found)
         found += [] if turns else [escalations.NOBODY]
     decision, hold = clauses.decision_of(found), judging.hold_time(tree, purchase.hold_seconds)
     kind, status = _ENDINGS[decision]
@@ -97,66 +99,11 @@ def _conclude(
         changes |= escalations.waiting(tree, turns, hold)
     entry = ledger.post(tree, transaction, asker.actor, kind, changes, answer, key=key)
     if turns:
-        escalations.begin(tree, transaction, turns, answer)
+        approvers.ask(tree, transaction, Turn.objects.bulk_create(turns), answer)
     is_high = Decimal(signals["budget_utilization"]) >= WARNING_AT
     if is_high and judging.utilisation(tree, usages, 0) < WARNING_AT:
         audit.record(asker.actor, "budget.warning", tree.leaf.id)
     return entry
-
-
-def _constitution(
-    asker: decisions.Asker, purchase: Purchase
-) -> tuple[list[Clause], Purchase, dict[str, Any]]:
-    """Step 4. Also gives the purchase as its hard hooks let it be stored, and what shaped it."""
-    given = {name: it for name in _TEXTS if (it := getattr(purchase, name))}
-    arguments = {
-        "amount": _number(purchase.amount),
-        "currency": purchase.currency,
-        "total_value": _number(purchase.total_value or purchase.amount),
-        "duration_seconds": purchase.duration_seconds or 0,
-        # Folded, so that a rule is not escaped by a change of case.
-        "vendor": fold(purchase.vendor),
-        "category": fold(purchase.category or ""),
-        "constraints": {name: fold(it) for name, it in purchase.constraints.items()},
-        "given": list(given.values()),
-    }
-    request = Request(fold(purchase.action), purchase.description, arguments)
-    decision, active, _ = decisions.evaluate(asker, request)
-    found = [_clause(it.effect, it.code, it.message) for it in decision.reasons]
-    found = [it for it in found if it.result != "pass"] or [Clause(CONSTITUTION, "constitution")]
-    screened = decision.request.arguments
-    if not screened:
-        blank: dict[str, Any] = dict.fromkeys(given)
-        blank |= {"action": WITHHELD, "vendor": WITHHELD, "constraints": {}}
-        purchase = purchase.model_copy(update=blank)
-    elif screened != arguments:
-        # Its keys were screened too, but keep their order.
-        texts = list(screened.values())[-1]
-        changed = dict(zip(given, texts, strict=True))
-        changed["constraints"] = {
-            name: it for name, it in changed.get("constraints", {}).items() if name.isidentifier()
-        }
-        purchase = purchase.model_copy(update=changed)
-    trace = {
-        "constitutions": active.edition_ids if active else (),
-        "profile_id": asker.setting.profile_id,
-        "consent_id": asker.consent_id,
-        "disclosed": sorted(asker.disclosed),
-        "hold_seconds": purchase.hold_seconds,
-    }
-    return found, purchase, trace
-
-
-def _clause(effect: str, code: str, message: str) -> Clause:
-    if code == "missing":  # One tap cannot answer it.
-        effect, message = "block", f"Ask POST /agent/decisions about this action first: {message}"
-    result = {"allow": "pass", "elicit": "escalate"}.get(effect, effect)
-    return Clause(CONSTITUTION, "constitution", result, message)
-
-
-def _number(amount: Decimal) -> int | float:
-    """For CEL, which has no decimals. A float keeps the order of numbers of fifteen digits."""
-    return int(amount) if amount == int(amount) else float(amount)
 
 
 def _raised(purchase: Purchase) -> list[Clause]:
