@@ -28,7 +28,8 @@ PAST = """
     SELECT *, CASE WHEN is_held THEN asked_at + interval '7 days' END ends_at FROM (
         SELECT 'txn_0_' || n id, n % 2 = 0 is_held, mandate.id mandate_id, organisation_id,
             date_trunc('milliseconds', now() - n * interval '2 days' / {count}) asked_at
-        FROM generate_series(1, {count}) n, mandates_mandate mandate WHERE mandate.id = '{id}') asked;
+        FROM generate_series(1, {count}) n, mandates_mandate mandate WHERE mandate.id = '{id}'
+    ) asked;
     INSERT INTO mandates_transaction (id, organisation_id, mandate_id, action, vendor, category,
         amount, currency, trace, created_at, status, expires_at, due_at, approved_at, settled,
         refunded, payment_reference, flags, entry_count)

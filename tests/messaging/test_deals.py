@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from apps.constitutions.protocol import bundles
 from apps.core.text import timestamp
+from apps.mandates.models import Transaction
 from apps.messaging.protocol import envelopes
 from tests.mandates.helpers import buy, grant, then
 from tests.messaging.helpers import allow, constrain, inbox, latest, send, told
@@ -88,6 +89,14 @@ def test_two_agents_negotiate_a_purchase_from_inspection_to_receipts(owner, coll
     then(buyer, less, "settle")
     assert "not settled for 36.00" in respond(buyer, seller, "accept", less["id"])["message"]
     assert respond(buyer, seller, "accept", receipt={"invented": 1}).status == 409
+
+
+def test_an_old_payment_does_not_pay_for_a_new_proposal(pair, in_scope):
+    buyer, seller = pair
+    old = then(buyer, buy(buyer, "30"), "settle")
+    Transaction.objects.update(created_at=timezone.now() - timedelta(minutes=1))
+    propose(buyer, seller, terms("30")), respond(seller, buyer, "accept")
+    assert "older than the proposal" in respond(buyer, seller, "accept", old["id"])["message"]
 
 
 def test_nobody_agrees_out_of_turn_to_old_terms_or_too_late(pair, monkeypatch):

@@ -58,7 +58,7 @@ class MandateForm(forms.Form):
     agent_id = _choice("Agent", {})
     parent_id = _choice("Paid from", {})
     open_to = _text(
-        "Who may grant from a budget",
+        "A budget is open to",
         "Members' emails or ids, separated by commas.",
         placeholder="Any member",
     )

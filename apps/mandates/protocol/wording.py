@@ -29,15 +29,17 @@ def sentences(terms: Terms, holder: str | None, names: Mapping[str, str]) -> str
     granted = "; and ".join(_authority(it, terms.spending_currency) for it in terms.authorities)
     rest = [*_limits(terms), *_bans(terms), *_approvals(terms, names)]
     if holder is None:
-        holder, rest = "Agents under this budget", [_grantors(terms, names), *rest]
+        holder, rest = "An agent under this budget", [*rest, _grantors(terms, names)]
     return " ".join([f"{holder} may {granted}.", *rest])
 
 
 def _grantors(terms: Terms, names: Mapping[str, str]) -> str:
     if terms.open_to is None:
-        return "Any member may grant from it."
-    named = [names.get(it, "a former member") for it in terms.open_to]
-    return f"Only {listed(['admins', *named])} may grant from it."
+        who = "Any member"
+    else:
+        named = [names.get(it, "a former member") for it in terms.open_to]
+        who = f"Only {listed(['admins', *named])}"
+    return f"{who} may grant from the budget, and all their agents share it."
 
 
 def _authority(it: Authority, currency: str) -> str:

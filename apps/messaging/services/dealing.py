@@ -14,6 +14,7 @@ from apps.messaging.directory import Side
 from apps.messaging.models import Deal
 from apps.messaging.protocol import deals, economic
 from apps.messaging.protocol.economic import TransactionPropose, TransactionRespond
+from apps.messaging.protocol.envelopes import FURTHEST_AHEAD
 from apps.messaging.sealing import seal, unseal
 from apps.tenants.actors import Actor
 from apps.tenants.scope import scoped_organisation
@@ -136,6 +137,9 @@ def receipt_for(actor: Actor, deal: Deal, terms: dict[str, Any], transaction_id:
             f"That transaction was not settled for {terms['total']} {terms['currency']}.",
             "Settle the agreed total, then send its id.",
         )
+    # The margin is for the database's clock, which dates transactions.
+    if transaction.created_at < deal.created_at - FURTHEST_AHEAD:
+        raise Conflict("That transaction is older than the proposal.", "Pay for this one.")
     paid_for = Deal.objects.exclude(transaction_id="")  # As the index is.
     if paid_for.filter(transaction_id=transaction_id).exclude(pk=deal.pk).exists():
         raise Conflict("That transaction has paid for another proposal.", "Pay for this one.")
