@@ -278,4 +278,5 @@ def test_an_authorisation_takes_three_statements_after_the_token(owner):
     with CaptureQueriesContext(connection) as captured:
         buy(agent, "1")
     statements = [it for it in captured if "SAVEPOINT" not in it["sql"]]
-    assert len(statements) == (4 if connection.vendor == "postgresql" else 7)
+    # SQLite writes the transaction, entry, sums, event and its place in the queue one by one.
+    assert len(statements) == (4 if connection.vendor == "postgresql" else 8)
