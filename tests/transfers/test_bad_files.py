@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from apps.recording.formats import large
 from apps.recording.formats.exports.chat import Unreadable
 from apps.recording.models import Session
-from apps.transfers.importing import jobs, saving, unpacking
+from apps.recording.services import portions
+from apps.transfers.importing import jobs, unpacking
 from apps.transfers.importing.kinds import reading
 from apps.transfers.models import Chunk, Import
 from tests.transfers.importing import chatgpt, form, imported, said, zipped
@@ -69,7 +70,7 @@ def test_a_zip_of_too_many_names_is_refused_before_they_are_read(owner, monkeypa
 def test_one_bad_conversation_never_stops_the_rest(owner, monkeypatch):
     monkeypatch.setattr(reading, "PARSED_AT_ONCE", 5000)
     monkeypatch.setattr(large, "MAX_HELD", 5000)
-    monkeypatch.setattr(saving, "MAX_MESSAGE_BYTES", 1000)
+    monkeypatch.setattr(portions, "MAX_MESSAGE_BYTES", 1000)
     bad = {
         "One of its messages": json.dumps(chatgpt(["x" * 2000])),
         "not a conversation": "null",

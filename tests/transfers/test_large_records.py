@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from apps.core.errors import Refusal
 from apps.recording.formats import large, streams
+from apps.recording.services import portions
 from apps.transfers.importing.kinds import reading, text
 from tests.transfers.importing import chatgpt, imported, said
 
@@ -59,3 +60,16 @@ def test_a_text_with_emoji_has_a_lower_limit(owner, monkeypatch):
     assert imported(owner, "User: Qé\nAssistant: A")["status"] == "done"
     for content in ("User: Q😀\nAssistant: A", [{"role": "user", "content": "😀"}]):
         assert "with emoji" in imported(owner, content)["error"]
+
+
+def test_an_archives_message_has_the_same_limit_with_its_attachments(owner, monkeypatch):
+    monkeypatch.setattr(portions, "MAX_MESSAGE_BYTES", 500)
+    given = [{"content": "x" * 500}, {"content": "x", "metadata": {"a": "x" * 500}}, {}]
+    rows = [
+        {"id": f"msg_{n}", "sessionId": "ses_1", "ordinal": n, "role": "user", "content": "Q", **it}
+        for n, it in enumerate(given, 1)
+    ]
+    export = {"export_version": "0.1", "sessions": [{"id": "ses_1"}], "messages": rows}
+    report = imported(owner, export)
+    assert said(owner, report["sessions"][0]) == ["Q"]
+    assert ["larger than" in it["reason"] for it in report["failures"]] == [True, True]

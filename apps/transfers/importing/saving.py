@@ -1,7 +1,6 @@
 """Stores the chats that one step read, each as a session, and reports on each."""
 
 import logging
-import sys
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from apps.constitutions import policy
 from apps.core.errors import Refusal
 from apps.core.text import single_line
 from apps.recording.access import OpenSession, access_session
-from apps.recording.formats.exports.chat import Branch, Chat, Unreadable
+from apps.recording.formats.exports.chat import Branch, Chat
 from apps.recording.models import Session, Topic, TopicBinding
 from apps.recording.payloads import MAX_CONTENT, MAX_SESSION_TITLE
 from apps.recording.services import branches, changes, merging, messages, portions, titles
@@ -26,7 +25,6 @@ from apps.transfers.importing.work import Work
 from apps.transfers.models import Entry, Origin, Outcome
 
 TITLE_FROM_TEXT = 60
-MAX_MESSAGE_BYTES = 16 * 1024 * 1024  # As Python holds it: storing it takes several copies.
 MAX_CHATS = 100
 STEP_BYTES = portions.MAX_BYTES // 2
 LETTERS = str.maketrans("-0123456789", "klmnopqrstu")
@@ -318,8 +316,7 @@ def _make_storable(chat: Chat) -> None:
     """Each turn gets an id of its own. Its position stands in for one that the source lacks."""
     uses = Counter[str]()
     for number, turn in enumerate(chat.every_turn(), 1):
-        if sys.getsizeof(turn.content) > MAX_MESSAGE_BYTES:
-            raise Unreadable(f"One of its messages is larger than {MAX_MESSAGE_BYTES >> 20} MiB.")
+        portions.refuse_too_large(turn)
         keeps_its_id = turn.source_id and (chat.source or number > len(chat.turns))
         name = turn.source_id if keeps_its_id else f"#{number}"
         turn.provider, turn.base_model = turn.provider[:MAX_NAME], turn.base_model[:MAX_NAME]

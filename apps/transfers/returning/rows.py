@@ -18,6 +18,7 @@ from pydantic.alias_generators import to_camel, to_pascal
 from apps.core.payloads import Id, read_time
 from apps.recording.formats.conversation import UNKNOWN, VISIBLE_ROLES, Kind, Role, Turn
 from apps.recording.payloads import Mode
+from apps.recording.services import portions
 from apps.recording.services.cleaning import MAX_NAME
 
 YEARS = range(1000, 9000)  # Periods are added to these times, and subtracted.
@@ -96,6 +97,9 @@ class TurnRow(Authored):
     kind: Kind = "text"
     source_id: SourceId = ""
     provider_timestamp: Moment | None = None
+
+    def model_post_init(self, _: Any, /) -> None:
+        portions.refuse_too_large(Turn(self.role, self.content, metadata=self.metadata))
 
     def turn(self) -> Turn:
         turn = Turn(**{name: getattr(self, name) for name in Turn.__slots__})
