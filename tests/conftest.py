@@ -78,3 +78,8 @@ def instance(tmp_path):
         Instance(tmp_path, database_url, os.environ.get("REDIS_URL", "")) as instance,
     ):
         yield instance
+
+
+def pytest_itemcollected(item):
+    if {"chromium", "instance"} & set(item.fixturenames):
+        item.add_marker("system")
