@@ -3,13 +3,16 @@ BIN := .venv/bin
 # Checks load the settings, and must not create or touch a real data folder.
 CHECK := env -u DATABASE_URL -u REDIS_URL PCP_DATA_DIR=.scratch
 
-.PHONY: run test lint benchmark pin
+.PHONY: run test test-system lint benchmark pin
 
 run: .venv/base.stamp
 	@exec $(BIN)/retinue serve
 
 test: .venv/dev.stamp
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 2 -m 'not system' $(ARGS)
+
+test-system: .venv/dev.stamp
+	$(BIN)/pytest -n 2 -m system $(ARGS)
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .

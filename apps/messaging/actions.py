@@ -5,6 +5,7 @@ declare(
     {
         "envelope.sent": "{party} sent a message to another agent",
         "envelope.acknowledged": "{who} acknowledged a message",
+        "agent.key_made": "{who} made a key to sign the messages of {party}",
         "peer.allowed": "{who} let {party} exchange messages with another agent",
         "peer.made_parent": "{who} gave {party} a parent agent",
         "peer.removed": "{who} removed a peer of {party}",

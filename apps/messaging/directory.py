@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
+from apps.audit import services as audit
 from apps.constitutions.models import Anchor, Issuer
 from apps.constitutions.protocol.bundles import Signer, moment
 from apps.constitutions.services.signing import KEY_LIFE
@@ -105,7 +106,11 @@ def key_of(agent_id: str) -> AgentKey:
     with transaction.atomic():
         require_present_secret()
         ours = str(scoped_organisation())
-        return AgentKey.objects.get_or_create(organisation_id=ours, agent_id=agent_id)[0]
+        key, is_new = AgentKey.objects.get_or_create(organisation_id=ours, agent_id=agent_id)
+        if is_new:
+            owner = key.agent.person_id
+            audit.record(Actor.system(ours), "agent.key_made", agent_id, person_id=owner)
+        return key
 
 
 def signer_of(key: AgentKey) -> Signer:

@@ -193,7 +193,7 @@ class Compaction(TenantModel):
         return self.id
 
     def save(self, **options: Any) -> None:
-        with transaction.atomic(savepoint=False):
+        with transaction.atomic():
             super().save(**options)
             Session.objects.filter(pk=self.session_id).update(unindexed=True)
 

@@ -291,9 +291,8 @@ def test_a_decision_is_a_lookup_and_an_event(admin, owner, party, django_assert_
     )
     owner.post("/profiles", {"constitution": {"id": "sentinel_max"}})
     ask(party)
-    with django_assert_num_queries(
-        2 if connection.vendor == "postgresql" else 4
-    ):  # With a savepoint.
+    # On SQLite the event takes a savepoint, and a statement to queue it for sealing.
+    with django_assert_num_queries(2 if connection.vendor == "postgresql" else 5):
         assert ask(party, "pay", arguments={"n": 49}, content="quince")["decision"] == "block"
     with scope(owner.organisation.id):
         details = Event.objects.filter(action="decision.made").latest("created_at").details

@@ -90,6 +90,7 @@ def test_rotation_knows_every_use_of_the_secret():
         "core/keys.py",
         "accounts/adapter.py",
         "context/management/commands/rotate_secret.py",
+        "transfers/management/commands/backup.py",  # It only says where the secret is kept.
     }
 
 

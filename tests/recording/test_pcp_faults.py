@@ -96,7 +96,7 @@ def test_08_an_append_costs_the_same_statements_whatever_its_size(agent):
         with CaptureQueriesContext(connection) as queries:
             agent.say(*["x"] * count)
         costs.append(len(queries))
-    assert costs == [2, 2] if connection.vendor == "postgresql" else costs == [3, 3]
+    assert costs == ([2, 2] if connection.vendor == "postgresql" else [4, 4])
 
 
 def test_08_a_paste_loads_only_the_rows_that_it_could_match(agent, monkeypatch):

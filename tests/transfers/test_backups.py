@@ -68,6 +68,7 @@ def empty():
 
 
 @commits
+@pytest.mark.system
 def test_every_table_goes_to_sqlite_and_comes_back(tmp_path, owner):
     """When the tests run on PostgreSQL, this moves an instance both ways."""
     with transaction.atomic():
@@ -124,6 +125,7 @@ def test_a_backup_is_of_one_moment_and_holds_no_writer_up(tmp_path, agent, monke
 
 
 @commits
+@pytest.mark.system
 def test_a_backup_of_an_earlier_schema_is_migrated(settings):
     """`retinue backup` wrote the file, from the schema that came before the audit log's tree."""
     owner = Api(token := "the admin token of the earlier instance")

@@ -124,7 +124,10 @@ def test_a_colleague_reads_a_shared_session_without_its_tokens_or_activity(owner
     owner.patch(f"/topics/{topic_id}", {"shared": True})
     page = colleague.browser.get(f"/dashboard?session={agent.session_id}").text
     assert "For everyone" in page
-    assert not any(word in page for word in ("Activity", "access token", "Import Token", "owner@"))
+    own_page = owner.browser.get(f"/dashboard?session={agent.session_id}").text
+    assert "<h2>Activity" in own_page
+    for words in ("<h2>Activity", "access token", "Import Token", "owner@"):
+        assert words not in page
     assert agent.session_id in colleague.browser.get(f"/dashboard/tree?topic={topic_id}").text
     for part in ("events", "tokens"):
         assert colleague.browser.get(f"{parts(agent)}/{part}").status_code == 404

@@ -103,7 +103,8 @@ def suspend_own(actor: Actor, party_id: str) -> None:
 @atomic
 def resume_own(actor: Actor, party_id: str) -> None:
     agent = directory.access_agent(actor, party_id)
-    _resume(actor, agent, _locked(agent))
+    if row := AgentRestraint.objects.select_for_update().filter(party=agent).first():
+        _resume(actor, agent, row)
 
 
 @atomic
