@@ -26,13 +26,14 @@ pytestmark = pytest.mark.django_db
 NEW_LOGIN = {"email": "ada@example.org", "password": PASSWORD}
 OWN_PAGES = sorted(
     {
-        fill(path, {"pk": "1", "proof": "x"})
+        fill(path, {"pk": "1", "proof": "x", "member_id": "mem_0"})
         for path, _ in url_patterns()
         if path.startswith("/accounts/")
     }
 )
+ERASURE_PAGES = {"/accounts/erase", "/accounts/erase/mem_0", "/accounts/close"}  # Tested there.
 CREDENTIAL_PAGES = sorted(
-    set(OWN_PAGES) - {"/accounts/switch", "/accounts/notice", "/accounts/security"}
+    set(OWN_PAGES) - {"/accounts/switch", "/accounts/notice", "/accounts/security", *ERASURE_PAGES}
 )
 
 

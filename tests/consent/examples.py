@@ -36,3 +36,6 @@ def populate_admin(world, admin):
     with scope(admin.organisation.id):
         studio = {"organisation": admin.organisation, "name": "Studio", "kind": "coach"}
         Party.objects.get_or_create(pk="pty_0_studio", **studio)
+        guild = Party.objects.create(**studio | {"name": "Guild"})
+        inviter = {"member": world.person.member, "may_invite": True}
+        Seat.objects.create(organisation=admin.organisation, party=guild, **inviter)

@@ -157,7 +157,8 @@ def test_no_search_filter_or_order_depends_on_private_text(world, admin):
             for field in model._meta.concrete_fields:
                 if isinstance(field, CharField | TextField) and not field.primary_key:
                     private = {f"{field.name}__contains": world.private_text}
-                    model.objects.filter(**private).update(**{field.name: "aardvark"})
+                    if rows := model.objects.filter(**private):
+                        rows.update(**{field.name: "aardvark"})
         assert Topic.objects.filter(title="aardvark", description="aardvark").exists()
     assert [
         url for url, text in zip(urls, before, strict=True) if read(admin.browser, url) != text

@@ -36,6 +36,7 @@ def check(monkeypatch):
             assert "audit_event" in changed, f"No event for a change to {changed}"
             with monkeypatch.context() as patch:
                 patch.setattr(audit, "record", unwritable)
+                patch.setattr(audit, "record_each", unwritable)
                 assert changed_by(send, before) == (500, set())
         return bool(changed)
 
