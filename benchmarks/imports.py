@@ -144,6 +144,8 @@ def measure(report, running, name, path, count):
     slowest = f"{max(waits) * 1000:.0f} ms"
     report.row(f"Slowest append meanwhile, on {name}", slowest, median, "", "1 s", max(waits) < 1)
     report.memory(running)
+    if running.options.once:
+        return
     again, seconds = run_import(running, path)
     if again["counts"]["messages_added"]:
         sys.exit("The second import added messages.")
@@ -155,6 +157,7 @@ def main():
     parser = options_parser(__doc__)
     parser.add_argument("--megabytes", type=int, default=1000, help="of JSON in the zip")
     parser.add_argument("--only", choices=["PostgreSQL", "SQLite"])
+    parser.add_argument("--once", action="store_true", help="without the second import")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "export.zip"

@@ -120,7 +120,7 @@ def fill(person, count):
 
 
 def indexing_rate(instance):
-    """Of making the whole index again, from the worker's first batch on."""
+    """Of making the index of one person's messages again, from the worker's first batch on."""
 
     def indexed():
         return instance.query("SELECT coalesce(sum(ordinal), 0) FROM search_progress")[0][0]
@@ -146,9 +146,11 @@ def report_speed(report, running, options):
     (one,) = running.medians(running.appends(1))
     beside, limit = f"A {one.rate:,.0f}/s", APPENDS_A_SEARCH / one.rate * 1000
     people = [new_person(instance, f"person{n}") for n in range(options.people)]
-    for person in people:
-        fill(person, options.messages)
+    fill(people[0], options.messages)
     rate = indexing_rate(instance)
+    for person in people[1:]:
+        fill(person, options.messages)
+    wait_for_index(instance)
     ratio = rate / one.rate
     report.row(
         "Index for search", f"{rate:,.0f}/s", beside, f"{ratio:.1f}", INDEXING, ratio >= INDEXING
