@@ -199,5 +199,10 @@ def test_error_pages_and_the_api_reference(open_page, admin, owner):
     expect_refusals(page, 403, 404)
 
     page.goto("/api/docs")
-    expect(page.get_by_text("/api/v1/health")).to_be_visible()
+    expect(page.get_by_text("/api/v1/agent/brief")).to_be_visible()
+    # So long a list is drawn only where it is in view.
+    page.wait_for_function(
+        "() => document.body.textContent.includes('/health') || void scrollBy(0, 300)", polling=50
+    )
+    expect(page.get_by_text("/api/v1/health")).to_be_attached()
     inspect(page, "api-docs")
