@@ -6,7 +6,9 @@ from django.contrib import messages as toasts
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
 from django.utils import timezone
+from django.utils.safestring import SafeString
 
 from apps.accounts.pages import PersonRequest, back, person_page
 from apps.accounts.parties import visible_parties
@@ -65,14 +67,21 @@ def overview(request: PersonRequest) -> HttpResponse:
     return render(request, "sharing/overview.html", context)
 
 
-def _grid(disclosures: list[Disclosure]) -> list[tuple[str, list[tuple[str, str]]]]:
-    def cell(disclosure: Disclosure, name: str) -> tuple[str, str]:
+def _grid(disclosures: list[Disclosure]) -> list[tuple[str, SafeString]]:
+    # There are hundreds of cells and six kinds, so each kind is rendered once.
+    drawn = {
+        verdict: render_to_string("sharing/cell.html", {"name": name, "meaning": meaning})
+        for verdict, (name, meaning) in CELLS.items()
+    }
+
+    def cell(disclosure: Disclosure, name: str) -> str:
         verdict = disclosure.verdicts.get(name, "no_consent")
-        return CELLS["counted" if (name, verdict) == (fields.ACTIVITY, "shared") else verdict]
+        return drawn["counted" if (name, verdict) == (fields.ACTIVITY, "shared") else verdict]
 
     names = fields.distinct(*(it.verdicts for it in disclosures))
     rows = [(fields.label(name), [cell(it, name) for it in disclosures]) for name in names]
-    return [*rows, ("Private context", [CELLS["never"]] * len(disclosures))]
+    rows.append(("Private context", [drawn["never"]] * len(disclosures)))
+    return [(label, SafeString("".join(cells))) for label, cells in rows]
 
 
 def _reads(consent_id: Any) -> QuerySet[Event]:
