@@ -51,7 +51,9 @@ class ShareForm(Exact):
 @person_page("GET")
 def overview(request: PersonRequest) -> HttpResponse:
     actor, now = request.actor, timezone.now()
-    last_read = _reads(OuterRef("pk")).order_by("-created_at").values("created_at")[:1]
+    # Only the subject's index gives this order. By time alone, PostgreSQL may read every event.
+    reads = _reads().filter(subject_id__gte=OuterRef("pk"), subject_id__lte=OuterRef("pk"))
+    last_read = reads.order_by("-subject_id", "-created_at").values("created_at")[:1]
     live = list(selectors.live_of(actor.person_id).annotate(last_read=Subquery(last_read)))
     found = (disclose(actor, it, now) for it in grounds.of_consents([it.id for it in live]))
     past = selectors.given_by(actor.person_id).exclude(pk__in=[it.id for it in live])
@@ -84,9 +86,8 @@ def _grid(disclosures: list[Disclosure]) -> list[tuple[str, SafeString]]:
     return [(label, SafeString("".join(cells))) for label, cells in rows]
 
 
-def _reads(consent_id: Any) -> QuerySet[Event]:
-    about_it = Event.objects.filter(NOT_ABOUT_A_SESSION, subject_id=consent_id)
-    return about_it.filter(action__in=("context.disclosed", "share.read"))
+def _reads() -> QuerySet[Event]:
+    return Event.objects.filter(NOT_ABOUT_A_SESSION, action__in=("context.disclosed", "share.read"))
 
 
 @person_page("GET")
@@ -94,7 +95,7 @@ def consent(request: PersonRequest, consent_id: str) -> HttpResponse:
     """What the party gets now, through `disclose` itself, and what it has read."""
     held = selectors.access_consent(request.actor, consent_id)
     query = paging.PageQuery(cursor=request.GET.get("cursor", ""), limit=READS_PER_PAGE)
-    reads, next_cursor = paging.page(_reads(held.id), query)
+    reads, next_cursor = paging.page(_reads().filter(subject_id=held.id), query)
     readers = selectors.reader_names(held.party)
     context: dict[str, Any] = {
         "consent": held,
