@@ -6,9 +6,7 @@ from django.contrib import messages as toasts
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.template.loader import render_to_string
 from django.utils import timezone
-from django.utils.safestring import SafeString
 
 from apps.accounts.pages import PersonRequest, back, person_page
 from apps.accounts.parties import visible_parties
@@ -51,9 +49,7 @@ class ShareForm(Exact):
 @person_page("GET")
 def overview(request: PersonRequest) -> HttpResponse:
     actor, now = request.actor, timezone.now()
-    # Only the subject's index gives this order. By time alone, PostgreSQL may read every event.
-    reads = _reads().filter(subject_id__gte=OuterRef("pk"), subject_id__lte=OuterRef("pk"))
-    last_read = reads.order_by("-subject_id", "-created_at").values("created_at")[:1]
+    last_read = _reads(OuterRef("pk")).order_by("-created_at").values("created_at")[:1]
     live = list(selectors.live_of(actor.person_id).annotate(last_read=Subquery(last_read)))
     found = (disclose(actor, it, now) for it in grounds.of_consents([it.id for it in live]))
     past = selectors.given_by(actor.person_id).exclude(pk__in=[it.id for it in live])
@@ -69,25 +65,19 @@ def overview(request: PersonRequest) -> HttpResponse:
     return render(request, "sharing/overview.html", context)
 
 
-def _grid(disclosures: list[Disclosure]) -> list[tuple[str, SafeString]]:
-    # There are hundreds of cells and six kinds, so each kind is rendered once.
-    drawn = {
-        verdict: render_to_string("sharing/cell.html", {"name": name, "meaning": meaning})
-        for verdict, (name, meaning) in CELLS.items()
-    }
-
-    def cell(disclosure: Disclosure, name: str) -> str:
+def _grid(disclosures: list[Disclosure]) -> list[tuple[str, list[tuple[str, str]]]]:
+    def cell(disclosure: Disclosure, name: str) -> tuple[str, str]:
         verdict = disclosure.verdicts.get(name, "no_consent")
-        return drawn["counted" if (name, verdict) == (fields.ACTIVITY, "shared") else verdict]
+        return CELLS["counted" if (name, verdict) == (fields.ACTIVITY, "shared") else verdict]
 
     names = fields.distinct(*(it.verdicts for it in disclosures))
     rows = [(fields.label(name), [cell(it, name) for it in disclosures]) for name in names]
-    rows.append(("Private context", [drawn["never"]] * len(disclosures)))
-    return [(label, SafeString("".join(cells))) for label, cells in rows]
+    return [*rows, ("Private context", [CELLS["never"]] * len(disclosures))]
 
 
-def _reads() -> QuerySet[Event]:
-    return Event.objects.filter(NOT_ABOUT_A_SESSION, action__in=("context.disclosed", "share.read"))
+def _reads(consent_id: Any) -> QuerySet[Event]:
+    about_it = Event.objects.filter(NOT_ABOUT_A_SESSION, subject_id=consent_id)
+    return about_it.filter(action__in=("context.disclosed", "share.read"))
 
 
 @person_page("GET")
@@ -95,7 +85,7 @@ def consent(request: PersonRequest, consent_id: str) -> HttpResponse:
     """What the party gets now, through `disclose` itself, and what it has read."""
     held = selectors.access_consent(request.actor, consent_id)
     query = paging.PageQuery(cursor=request.GET.get("cursor", ""), limit=READS_PER_PAGE)
-    reads, next_cursor = paging.page(_reads().filter(subject_id=held.id), query)
+    reads, next_cursor = paging.page(_reads(held.id), query)
     readers = selectors.reader_names(held.party)
     context: dict[str, Any] = {
         "consent": held,
