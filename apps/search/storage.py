@@ -23,9 +23,9 @@ ALWAYS = (datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC))
 SCRUB_PAGES = 200
 
 # Without statistics, or with those of a table that was small a minute ago, the planner may choose
-# to read a whole table. Its guesses at cost would also start the compiler, which takes 100 ms.
+# to read a whole table.
 PLANNER = """SELECT set_config(name, 'off', true)
-    FROM unnest(ARRAY['enable_seqscan', 'enable_hashjoin', 'enable_mergejoin', 'jit']) name"""
+    FROM unnest(ARRAY['enable_seqscan', 'enable_hashjoin', 'enable_mergejoin']) name"""
 
 INSERT = "INSERT INTO search_entry (organisation_id, id, progress_id, compaction_id, at, keys)"
 POSTGRESQL_INSERT = f"""{INSERT}
